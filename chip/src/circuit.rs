@@ -1,0 +1,109 @@
+//! What one row must satisfy. All arithmetic here is in the field.
+
+use optiprof_program::P;
+use serde::{Deserialize, Serialize};
+
+use crate::{Linear, Slot};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Circuit {
+    /// The slot that each column holds, in rising order.
+    pub columns: Vec<Slot>,
+    /// Each is zero on every row, padding rows of zeros included.
+    pub constraints: Vec<Polynomial>,
+    /// Each is sent or received once by a valid row, and not at all by padding.
+    pub messages: Vec<Message>,
+}
+
+/// A linear expression plus products of two, so of degree 2 at most.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Polynomial {
+    pub linear: Linear,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub products: Vec<[Linear; 2]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Bus {
+    /// `(pc, timestamp)`.
+    Execution,
+    /// `(space, pointer, 4 bytes, timestamp)`.
+    Memory,
+    /// `(value, bits)`.
+    Range,
+    /// `(x, y, 0, 0)` for two bytes, or `(x, y, x ^ y, 1)`.
+    Bitwise,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub bus: Bus,
+    pub received: bool,
+    pub fields: Vec<Linear>,
+}
+
+/// A row of one of OpenVM's lookup tables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lookup {
+    Range { value: u32, bits: u32 },
+    Bytes(u32, u32),
+    Xor(u32, u32),
+}
+
+impl Polynomial {
+    pub fn linears(&self) -> impl Iterator<Item = &Linear> {
+        [&self.linear].into_iter().chain(self.products.iter().flatten())
+    }
+
+    pub fn linears_mut(&mut self) -> impl Iterator<Item = &mut Linear> {
+        [&mut self.linear].into_iter().chain(self.products.iter_mut().flatten())
+    }
+
+    pub fn evaluate(&self, value: impl Fn(Slot) -> i64 + Copy) -> i64 {
+        let products = self.products.iter().map(|[a, b]| a.evaluate_in_field(value) * b.evaluate_in_field(value) % P);
+        (self.linear.evaluate_in_field(value) + products.sum::<i64>()) % P
+    }
+}
+
+impl From<Linear> for Polynomial {
+    fn from(linear: Linear) -> Self {
+        Self { linear, products: Vec::new() }
+    }
+}
+
+impl Message {
+    pub fn is_lookup(&self) -> bool {
+        matches!(self.bus, Bus::Range | Bus::Bitwise)
+    }
+
+    /// The table row that the message asks for, if it is a lookup and a table has such a row.
+    #[inline]
+    pub fn lookup(&self, value: impl Fn(Slot) -> i64 + Copy) -> Option<Lookup> {
+        let field = |index: usize| self.fields[index].evaluate_in_field(value) as u32;
+        match self.bus {
+            Bus::Range => {
+                let (value, bits) = (field(0), field(1));
+                (value.checked_shr(bits) == Some(0)).then_some(Lookup::Range { value, bits })
+            }
+            Bus::Bitwise => match [0, 1, 2, 3].map(field) {
+                [x @ 0..256, y @ 0..256, 0, 0] => Some(Lookup::Bytes(x, y)),
+                [x @ 0..256, y @ 0..256, z, 1] if z == x ^ y => Some(Lookup::Xor(x, y)),
+                _ => None,
+            },
+            Bus::Execution | Bus::Memory => None,
+        }
+    }
+}
+
+impl Circuit {
+    pub fn linears(&self) -> impl Iterator<Item = &Linear> {
+        let fields = self.messages.iter().flat_map(|message| &message.fields);
+        self.constraints.iter().flat_map(Polynomial::linears).chain(fields)
+    }
+
+    /// Whether a valid row meets every constraint and finds every lookup. The other buses span rows.
+    pub fn accepts(&self, value: impl Fn(Slot) -> i64 + Copy) -> bool {
+        self.constraints.iter().all(|constraint| constraint.evaluate(value) == 0)
+            && self.messages.iter().all(|message| !message.is_lookup() || message.lookup(value).is_some())
+    }
+}

@@ -1,0 +1,72 @@
+//! The one cost model: predicted proving time, in units of one trace cell.
+
+use optiprof_program::{AluOp, Block, Instruction, Role};
+
+use crate::{Circuit, Linear};
+
+pub const CELL: f32 = 1.0;
+const MESSAGE: f32 = 6.0;
+const FIELD: f32 = 0.25;
+const CONSTRAINT: f32 = 0.2;
+/// The prover walks a message's expressions one node at a time, and evaluates constraints in vector lanes.
+pub const MESSAGE_TERM: f32 = 0.12;
+pub const CONSTRAINT_TERM: f32 = 0.02;
+/// A range lookup.
+pub const LOOKUP: f32 = MESSAGE + 2.0 * FIELD;
+/// Half of a lookup that checks two bytes.
+pub const BYTE_CHECK: f32 = (MESSAGE + 4.0 * FIELD) / 2.0;
+/// The two messages of a memory access.
+pub const ACCESS: f32 = 2.0 * (MESSAGE + 7.0 * FIELD);
+/// A second of proving on two cores.
+pub const SECOND: f32 = 13e6;
+
+/// What a stock message has on average.
+const STOCK_FIELDS: f32 = 4.0;
+
+pub fn row(circuit: &Circuit) -> f32 {
+    let fields = || circuit.messages.iter().flat_map(|message| &message.fields);
+    let extra_terms = |linear: &Linear| linear.terms.len().saturating_sub(1);
+    let constraint_terms = circuit.constraints.iter().flat_map(|constraint| constraint.linears()).map(extra_terms);
+    CELL * circuit.columns.len() as f32
+        + MESSAGE * circuit.messages.len() as f32
+        + FIELD * fields().count() as f32
+        + MESSAGE_TERM * fields().map(extra_terms).sum::<usize>() as f32
+        + CONSTRAINT * circuit.constraints.len() as f32
+        + CONSTRAINT_TERM * constraint_terms.sum::<usize>() as f32
+}
+
+/// What a chip adds to the leaf proof of a segment that uses it.
+pub fn recursion(columns: usize, messages: usize) -> f32 {
+    columns as f32 * (491.0 + 101.0 * MESSAGE) + messages as f32 * (1175.0 + 542.0 * MESSAGE)
+}
+
+/// One run of a block on the stock chips, with each arm taken half of the time.
+pub fn stock(block: &Block) -> f32 {
+    let items = block.items.iter().map(|item| {
+        let (columns, messages) = stock_shape(item.instruction);
+        let share = if matches!(item.role, Role::Arm(_)) { 0.5 } else { 1.0 };
+        share * (CELL * columns as f32 + (MESSAGE + STOCK_FIELDS * FIELD) * messages as f32)
+    });
+    items.sum()
+}
+
+/// The columns and messages of the stock row. System instructions count as nothing, since no chip saves them.
+fn stock_shape(instruction: Instruction) -> (usize, usize) {
+    match instruction {
+        Instruction::Alu { op, .. } => match op {
+            AluOp::Add | AluOp::Sub | AluOp::Xor | AluOp::Or | AluOp::And => (36, 20),
+            AluOp::Sll | AluOp::Srl | AluOp::Sra => (53, 24),
+            AluOp::Slt | AluOp::Sltu | AluOp::Equal => (37, 18),
+            AluOp::Mul => (31, 19),
+            AluOp::Mulh | AluOp::Mulhsu | AluOp::Mulhu => (39, 24),
+            AluOp::Div | AluOp::Divu | AluOp::Rem | AluOp::Remu => (59, 25),
+        },
+        Instruction::Load { signed: true, .. } => (36, 18),
+        Instruction::Load { .. } | Instruction::Store { .. } => (41, 17),
+        Instruction::Branch { test: AluOp::Equal, .. } => (26, 11),
+        Instruction::Branch { .. } => (32, 13),
+        Instruction::Constant { .. } | Instruction::Jump { .. } => (18, 10),
+        Instruction::JumpRegister { .. } => (28, 16),
+        Instruction::System(_) => (0, 0),
+    }
+}

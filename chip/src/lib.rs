@@ -1,0 +1,78 @@
+//! A fused chip as plain data: its path, guard, witness steps, constraints, messages and derivation.
+
+mod circuit;
+pub mod cost;
+mod derivation;
+mod linear;
+mod witness;
+
+use std::collections::BTreeSet;
+
+pub use circuit::{Bus, Circuit, Lookup, Message, Polynomial};
+pub use derivation::{Derivation, Gadget, Relation, Rewrite, Rule};
+pub use linear::Linear;
+use optiprof_program::{Item, Selects};
+use serde::{Deserialize, Serialize};
+pub use witness::{Check, FactKind, Slot, Step, field_inverse};
+
+/// The circuit for one path. It has no satisfying row where the path's guard fails.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Chip {
+    /// Where each of the path's blocks starts.
+    pub blocks: Vec<u32>,
+    pub path: Vec<Item>,
+    /// Every instruction that a row stands for, which the key pins.
+    pub pcs: BTreeSet<u32>,
+    /// Step `i` computes slot `i`. The `Require` steps are the guard.
+    pub steps: Vec<Step>,
+    pub next_pc: Slot,
+    /// How far a row advances the clock.
+    pub ticks: u32,
+    pub circuit: Circuit,
+    pub derivation: Derivation,
+    /// What the selector takes the path to cost. Twins share it.
+    pub planned_cost: f32,
+    /// The share of the path's runs on which the facts should hold.
+    pub expected_hit_rate: f32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ChipSet {
+    /// Fixes how runs are cut into blocks.
+    pub selects: Selects,
+    /// Of the chips for one path, the boldest comes first.
+    pub chips: Vec<Chip>,
+}
+
+impl Chip {
+    pub fn facts(&self) -> impl Iterator<Item = FactKind> + '_ {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Require { check: Check::Fact(kind), .. } => Some(*kind),
+            _ => None,
+        })
+    }
+
+    /// The length of a record: the clock, then the value and previous timestamp of each `Read`, in order.
+    pub fn record_len(&self) -> usize {
+        1 + 2 * self.steps.iter().filter(|step| matches!(step, Step::Read { .. })).count()
+    }
+
+    /// Computes every slot of the row that `record` describes.
+    pub fn witness(&self, record: &[u32], slots: &mut Vec<i64>) {
+        slots.clear();
+        let mut inputs = record.iter();
+        for step in &self.steps {
+            let value = match step {
+                Step::Clock | Step::Read { .. } | Step::Previous => inputs.next().copied().unwrap_or_default().into(),
+                _ => step.apply(|slot| slots[slot.index()]),
+            };
+            slots.push(value);
+        }
+    }
+}
+
+impl ChipSet {
+    pub fn pinned_pcs(&self) -> BTreeSet<u32> {
+        self.chips.iter().flat_map(|chip| &chip.pcs).copied().collect()
+    }
+}

@@ -1,0 +1,123 @@
+//! The straight-line program that checks a chip's guard and fills its row.
+
+use optiprof_program::{AluOp, F, P, Space};
+use p3_field::{Field, PrimeCharacteristicRing, PrimeField32};
+use serde::{Deserialize, Serialize};
+
+use crate::Linear;
+
+/// The integer that one step computes. Some slots are words of the lifted path, and some are columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Slot(pub u32);
+
+impl Slot {
+    /// 1 on a real row and 0 on padding.
+    pub const VALID: Self = Self(0);
+    pub const CLOCK: Self = Self(1);
+
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Step {
+    Constant(i64),
+    /// The timestamp at which the row starts.
+    Clock,
+    /// Touches a word at the row's timestamp plus `tick`, and gives its value.
+    Read { space: Space, pointer: Slot, tick: u32 },
+    /// When the word of the `Read` just before was last touched.
+    Previous,
+    /// Leaves `value` in the word that `read` touched.
+    Write { read: Slot, value: Slot },
+    Alu(AluOp, Slot, Slot),
+    Select { flag: Slot, yes: Slot, no: Slot },
+    /// The option that the low two bits of `address` name.
+    Pick { address: Slot, options: [Slot; 4] },
+    /// The word with these bytes, lowest first.
+    Pack([Slot; 4]),
+    Bits { of: Slot, shift: u32, width: u32 },
+    /// Division by `2^shift`, rounded down.
+    Floor { of: Slot, shift: u32 },
+    Sum(Linear),
+    Product(Slot, Slot),
+    /// In the field, with 0 for 0.
+    Inverse(Slot),
+    /// 1 for a multiple of the field's order other than zero, which the field cannot tell from zero.
+    Vanishes(Slot),
+    /// The row is given up unless `zero` is.
+    Require { zero: Slot, check: Check },
+}
+
+/// Why a row needs something to hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Check {
+    /// A branch direction or a jump target of the path.
+    Direction,
+    /// A case that a gadget leaves to the stock chips, such as a divisor of zero.
+    Domain,
+    Fact(FactKind),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum FactKind {
+    /// The high bytes of a word are zero.
+    SmallWord,
+    Constant,
+    Equal,
+    Carry,
+    /// A difference is small, or keeps its sign.
+    Range,
+    Alignment,
+    /// Two pointers are the same.
+    Alias,
+    /// The previous access is a fixed distance away, or as old as another's.
+    Timestamp,
+    /// The previous access is recent.
+    Recent,
+}
+
+impl Step {
+    /// The step's value. Those that touch the machine give 0, and whoever runs the row supplies theirs.
+    #[inline(always)]
+    pub fn apply(&self, value: impl Fn(Slot) -> i64) -> i64 {
+        match *self {
+            Self::Constant(constant) => constant,
+            Self::Alu(op, a, b) => op.apply(value(a) as u32, value(b) as u32).into(),
+            Self::Select { flag, yes, no } => value(if value(flag) == 1 { yes } else { no }),
+            Self::Pick { address, options } => value(options[value(address) as usize % 4]),
+            Self::Pack(bytes) => u32::from_le_bytes(bytes.map(|byte| value(byte) as u8)).into(),
+            Self::Bits { of, shift, width } => (value(of) >> shift) & ((1 << width) - 1),
+            Self::Floor { of, shift } => value(of) >> shift,
+            Self::Sum(ref linear) => linear.evaluate(value),
+            Self::Product(a, b) => value(a).wrapping_mul(value(b)),
+            Self::Inverse(of) => field_inverse(value(of)),
+            Self::Vanishes(of) => (value(of) != 0 && value(of) % P == 0).into(),
+            Self::Clock | Self::Read { .. } | Self::Previous | Self::Write { .. } | Self::Require { .. } => 0,
+        }
+    }
+
+    pub fn operands(&self) -> Vec<Slot> {
+        match *self {
+            Self::Constant(_) | Self::Clock | Self::Previous => vec![],
+            Self::Read { pointer: of, .. }
+            | Self::Bits { of, .. }
+            | Self::Floor { of, .. }
+            | Self::Inverse(of)
+            | Self::Vanishes(of)
+            | Self::Require { zero: of, .. } => vec![of],
+            Self::Write { read: a, value: b } | Self::Alu(_, a, b) | Self::Product(a, b) => vec![a, b],
+            Self::Select { flag, yes, no } => vec![flag, yes, no],
+            Self::Pick { address, options } => [&[address][..], &options].concat(),
+            Self::Pack(bytes) => bytes.to_vec(),
+            Self::Sum(ref linear) => linear.terms.iter().map(|term| term.0).collect(),
+        }
+    }
+}
+
+/// The inverse modulo the field's order, with 0 for 0.
+pub fn field_inverse(value: i64) -> i64 {
+    F::from_i64(value).try_inverse().map_or(0, |inverse| inverse.as_canonical_u32().into())
+}

@@ -1,0 +1,16 @@
+//! The selector: runs a guest on fused chips where their guards hold, and on the stock chips elsewhere.
+
+mod guard;
+mod hashing;
+mod layout;
+mod meter;
+pub mod plan;
+mod scout;
+mod selector;
+mod touched;
+
+pub use guard::Guard;
+pub use hashing::distinct_hashes;
+pub use touched::Touched;
+pub use layout::{Layout, Limits, Shape};
+pub use selector::{Segment, Selector, Tally};

@@ -1,0 +1,93 @@
+//! Keeps a segment's padded size, and says when it is full.
+
+use optiprof_program::{Config, Space};
+
+use crate::touched::Touched;
+use crate::{Layout, Limits};
+
+/// More leaves than one row or one hint can touch, so that the memory AIRs never outgrow their reservation.
+const LEAF_MARGIN: u64 = 1 << 12;
+
+pub struct Meter<'a> {
+    layout: &'a Layout,
+    limits: Limits,
+    pub rows: Vec<u64>,
+    /// The padded height that the totals count for each AIR.
+    reserved: Vec<u64>,
+    cells: u64,
+    messages: u64,
+    pub touched: Touched,
+    /// The size of `touched` when the memory AIRs were last reserved for.
+    counted_nodes: usize,
+}
+
+impl<'a> Meter<'a> {
+    pub fn new(layout: &'a Layout, limits: Limits, config: &Config) -> Self {
+        let rows: Vec<_> = layout.airs.iter().map(|air| air.fixed_rows).collect();
+        let (reserved, touched) = (vec![0; rows.len()], Touched::new(config));
+        let mut meter = Self { layout, limits, rows, reserved, cells: 0, messages: 0, touched, counted_nodes: 0 };
+        for air in 0..meter.rows.len() {
+            meter.grow(air, meter.rows[air]);
+        }
+        meter
+    }
+
+    /// Whether the segment can take `rows` more rows of `air`, which end at `clock`, and the memory they touch.
+    #[inline]
+    pub fn has_room(&mut self, air: usize, rows: u64, clock: u32) -> bool {
+        if self.counted_nodes != self.touched.nodes.len() {
+            let [boundary, merkle] = self.touched.rows().map(|rows| rows + 2 * LEAF_MARGIN);
+            // How many hashes repeat is not known yet, so all count.
+            let needs = [(self.layout.boundary, boundary), (self.layout.merkle, merkle), (self.layout.hasher, boundary + merkle)];
+            if !needs.into_iter().all(|(air, rows)| self.reserve(air, rows)) {
+                return false;
+            }
+            self.counted_nodes = self.touched.nodes.len();
+        }
+        clock < self.limits.clock && self.fits(air, self.rows[air] + rows)
+    }
+
+    #[inline]
+    pub fn add_rows(&mut self, air: usize, rows: u64) {
+        self.rows[air] += rows;
+        self.grow(air, self.rows[air]);
+    }
+
+    #[inline]
+    pub fn touch(&mut self, space: Space, pointer: u32) {
+        self.touched.add(space, pointer);
+    }
+
+    fn reserve(&mut self, air: usize, rows: u64) -> bool {
+        let fits = self.fits(air, rows);
+        if fits {
+            self.grow(air, rows);
+        }
+        fits
+    }
+
+    #[inline]
+    fn fits(&self, air: usize, rows: u64) -> bool {
+        rows <= self.reserved[air] || {
+            let (shape, added) = (self.layout.airs[air], padded(rows) - self.reserved[air]);
+            padded(rows) <= self.limits.rows
+                && self.cells + added * shape.columns <= self.limits.cells
+                && self.messages + added * shape.messages < self.limits.messages
+        }
+    }
+
+    #[inline]
+    fn grow(&mut self, air: usize, rows: u64) {
+        if rows > self.reserved[air] {
+            let (shape, added) = (self.layout.airs[air], padded(rows) - self.reserved[air]);
+            self.cells += added * shape.columns;
+            self.messages += added * shape.messages;
+            self.reserved[air] += added;
+        }
+    }
+}
+
+/// The prover repeats a short trace up to the 16 rows that its first round takes at once.
+fn padded(rows: u64) -> u64 {
+    rows.next_power_of_two().max(16)
+}

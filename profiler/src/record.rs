@@ -1,0 +1,153 @@
+//! The recording run.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use optiprof_program::{Input, Instruction, Interpreter, Program, RunError, Space};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::{Access, Cells, MAX_WINDOWS, Profile, Run, WINDOW_LENGTH, Window};
+
+#[derive(Debug, thiserror::Error)]
+pub enum RecordError {
+    #[error(transparent)]
+    Input(#[from] optiprof_program::Error),
+    #[error("on {name}: {cause}")]
+    Run { name: String, cause: RunError },
+}
+
+/// Runs `count` inputs in parallel, loading each only when its turn comes. `progress` hears of instructions run.
+pub fn record(
+    program: &Program,
+    count: usize,
+    load: impl Fn(usize) -> Result<Input, optiprof_program::Error> + Sync,
+    max_instructions: u64,
+    progress: impl Fn(u64) + Sync,
+) -> Result<Profile, RecordError> {
+    let (sample, totals) = (Sample::default(), Mutex::new(Profile::default()));
+    let runs = (0..count).into_par_iter().map(|run| {
+        let input = load(run)?;
+        let mut recorder = Recorder::new(program, &input, max_instructions);
+        while !recorder.interpreter.ended {
+            let window = recorder.window(run as u32, &sample);
+            progress(window.map_err(|cause| RecordError::Run { name: input.name.clone(), cause })?);
+        }
+        recorder.add_to(&mut totals.lock().unwrap());
+        Ok(Run { name: input.name, instructions: recorder.interpreter.instructions })
+    });
+    let runs = runs.collect::<Result<_, RecordError>>()?;
+    let mut windows: Vec<_> = sample.0.into_inner().unwrap().into_values().collect();
+    windows.sort_by_key(|window| (window.run, window.offset));
+    Ok(Profile { runs, windows, ..totals.into_inner().unwrap() })
+}
+
+/// The windows with the lowest tickets. A ticket depends on the window's place alone, and not on threads.
+#[derive(Default)]
+struct Sample(Mutex<BTreeMap<u64, Window>>);
+
+impl Sample {
+    /// SplitMix64's finaliser, which gives each place a different ticket.
+    fn ticket(run: u32, offset: u64) -> u64 {
+        let place = (u64::from(run) << 40) ^ (offset / u64::from(WINDOW_LENGTH));
+        let mixed = (place ^ (place >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        mixed ^ (mixed >> 31)
+    }
+
+    fn wants(&self, ticket: u64) -> bool {
+        let windows = self.0.lock().unwrap();
+        windows.len() < MAX_WINDOWS || windows.last_key_value().is_some_and(|(&last, _)| ticket < last)
+    }
+
+    fn add(&self, ticket: u64, window: Window) {
+        let mut windows = self.0.lock().unwrap();
+        windows.insert(ticket, window);
+        if windows.len() > MAX_WINDOWS {
+            windows.pop_last();
+        }
+    }
+}
+
+struct Recorder<'a> {
+    program: &'a Program,
+    interpreter: Interpreter<'a>,
+    cells: Vec<Cells>,
+    /// How often each instruction went on to the next.
+    fall_throughs: Vec<u64>,
+    indirect_jumps: FxHashMap<(u32, u32), u64>,
+    /// For each word, the number of the instruction that last touched it. Untouched pages take no memory.
+    last_touch: Vec<u32>,
+}
+
+impl<'a> Recorder<'a> {
+    fn new(program: &'a Program, input: &Input, max_instructions: u64) -> Self {
+        Self {
+            program,
+            interpreter: Interpreter::new(program, input, max_instructions),
+            cells: vec![Cells::default(); program.instructions().len()],
+            fall_throughs: vec![0; program.instructions().len()],
+            indirect_jumps: FxHashMap::default(),
+            last_touch: vec![0; program.config.bounds().memory_bytes as usize / 4],
+        }
+    }
+
+    /// Runs one window's worth of instructions, and returns how many that was.
+    fn window(&mut self, run: u32, sample: &Sample) -> Result<u64, RunError> {
+        let (offset, start) = (self.interpreter.instructions, self.interpreter.cpu);
+        let ticket = Sample::ticket(run, offset);
+        let (wanted, mut accesses, mut instructions) = (sample.wants(ticket), Vec::new(), 0);
+        while instructions < WINDOW_LENGTH && !self.interpreter.ended {
+            accesses.extend(self.step()?.filter(|_| wanted));
+            instructions += 1;
+        }
+        if wanted {
+            sample.add(ticket, Window { run, offset, instructions, start, accesses });
+        }
+        Ok(instructions.into())
+    }
+
+    #[inline(always)]
+    fn step(&mut self) -> Result<Option<Access>, RunError> {
+        let pc = self.interpreter.cpu.pc;
+        let instruction = self.program.at(pc);
+        let [rs1, rs2, _] = instruction.registers().map(|register| register.map_or(0, |register| self.interpreter.cpu.get(register)));
+        let effect = self.interpreter.step(instruction)?;
+        let (index, cpu) = (self.program.index(pc), &self.interpreter.cpu);
+        let now = (self.interpreter.instructions as u32).max(1);
+        self.cells[index].observe([rs2, rs1, effect.result, effect.overwritten]);
+        match instruction {
+            Instruction::Branch { .. } => self.fall_throughs[index] += u64::from(cpu.pc == pc + 4),
+            Instruction::JumpRegister { .. } => *self.indirect_jumps.entry((pc, cpu.pc)).or_default() += 1,
+            Instruction::System(system) => {
+                if let Some((Space::Memory, address, words)) = system.stores(|register| cpu.get(register)) {
+                    self.last_touch[address as usize / 4..][..words as usize].fill(now);
+                }
+            }
+            _ => {}
+        }
+        Ok(effect.access.map(|(address, word)| {
+            let last = std::mem::replace(&mut self.last_touch[address as usize / 4], now);
+            Access { pc, address, word, age: if last == 0 { 0 } else { now.wrapping_sub(last) } }
+        }))
+    }
+
+    fn add_to(&self, profile: &mut Profile) {
+        let mut edges: Vec<_> = self.indirect_jumps.iter().map(|(&edge, &count)| (edge, count)).collect();
+        for (index, cells) in self.cells.iter().enumerate().filter(|(_, cells)| cells.executions > 0) {
+            let (pc, falls) = (self.program.pc(index), self.fall_throughs[index]);
+            profile.cells.entry(pc).or_default().merge(cells);
+            match self.program.at(pc) {
+                Instruction::Jump { target, .. } => edges.push(((pc, target), cells.executions)),
+                Instruction::Branch { if_true, if_false, .. } => {
+                    let target = if if_true == pc + 4 { if_false } else { if_true };
+                    edges.extend([((pc, pc + 4), falls), ((pc, target), cells.executions - falls)]);
+                }
+                _ => {}
+            }
+        }
+        for (edge, count) in edges.into_iter().filter(|&(_, count)| count > 0) {
+            *profile.edges.entry(edge).or_default() += count;
+        }
+    }
+}

@@ -1,0 +1,41 @@
+use std::{io, path::PathBuf};
+
+/// A guest, configuration or input that cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read {}: {cause}. Check the path", path.display())]
+    Read { path: PathBuf, cause: io::Error },
+    #[error("not an RV32IM ELF: {0}. Pass the ELF that `cargo openvm build` makes")]
+    NotElf(String),
+    #[error("OpenVM cannot transpile the guest: {0}. If it uses extensions, pass its openvm.toml with --config")]
+    Transpile(String),
+    #[error("invalid OpenVM configuration: {0}")]
+    Config(String),
+    #[error("invalid input {}: {reason}", path.display())]
+    Input { path: PathBuf, reason: String },
+}
+
+/// A run that no OpenVM prover could prove, or that optiprof will not.
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    #[error("the guest panicked or exited with code {code}{}. Only a run that succeeds can be proved", last_words(.output))]
+    Exit { code: u32, output: String },
+    #[error("the guest makes a misaligned or out-of-range access to {address:#x} at pc {pc:#x}, which OpenVM cannot prove")]
+    Access { pc: u32, address: u32 },
+    #[error("the guest jumps to {pc:#x}, where its program has no instruction")]
+    NoInstruction { pc: u32 },
+    #[error("the guest reads past the end of its input at pc {pc:#x}. Check --input and --input-format")]
+    InputExhausted { pc: u32 },
+    #[error("the guest runs an extension's instruction (opcode {opcode:#x}, pc {pc:#x}); optiprof proves RV32IM and I/O only")]
+    Extension { pc: u32, opcode: u32 },
+    #[error("the guest never ends: it jumps to itself at pc {pc:#x}")]
+    Stuck { pc: u32 },
+    #[error("the guest has not ended after {limit} instructions. If it needs more, raise --max-instructions")]
+    TooLong { limit: u64 },
+    #[error("OpenVM stopped the guest: {0}")]
+    Stock(String),
+}
+
+fn last_words(output: &str) -> String {
+    if output.trim().is_empty() { String::new() } else { format!(", after printing {:?}", output.trim()) }
+}

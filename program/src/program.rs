@@ -1,0 +1,75 @@
+//! A guest's executable, loaded as `cargo openvm` loads it.
+
+use std::sync::Arc;
+
+use object::read::elf::{ElfFile32, FileHeader};
+use object::{LittleEndian, elf};
+use openvm_circuit::arch::{ExecutorInventory, VmExecutionConfig};
+use openvm_instructions::exe::VmExe;
+use openvm_sdk_config::{SdkVmConfig, TranspilerConfig};
+use openvm_transpiler::{FromElf, elf::Elf, openvm_platform::memory::MEM_SIZE};
+
+use crate::{Config, Error, F, Instruction, System, decode::decode};
+
+pub struct Program {
+    pub exe: Arc<VmExe<F>>,
+    pub config: Config,
+    instructions: Vec<Instruction>,
+    pub(crate) executors: ExecutorInventory<<SdkVmConfig as VmExecutionConfig<F>>::Executor>,
+    /// The stock executor of each instruction, if it has one.
+    executor_ids: Vec<Option<u32>>,
+}
+
+impl Program {
+    pub fn from_elf(bytes: &[u8], config: Config) -> Result<Self, Error> {
+        let not_elf = |reason: &str| Error::NotElf(reason.to_owned());
+        let file = ElfFile32::<LittleEndian>::parse(bytes).map_err(|_| not_elf("it is not a whole 32-bit ELF file"))?;
+        if file.elf_header().e_machine(LittleEndian) != elf::EM_RISCV {
+            return Err(not_elf("it was built for another processor"));
+        }
+        if file.elf_header().e_flags(LittleEndian) & (elf::EF_RISCV_RVC | elf::EF_RISCV_FLOAT_ABI) != 0 {
+            return Err(not_elf("it uses compressed or floating-point instructions"));
+        }
+        let elf = Elf::decode(bytes, MEM_SIZE as u32).map_err(|error| Error::NotElf(error.to_string()))?;
+        let exe = VmExe::from_elf(elf, config.app.app_vm_config.transpiler());
+        Self::from_exe(exe.map_err(|error| Error::Transpile(error.to_string()))?, config)
+    }
+
+    pub fn from_exe(exe: VmExe<F>, config: Config) -> Result<Self, Error> {
+        let executors = VmExecutionConfig::<F>::create_executors(&config.app.app_vm_config)
+            .map_err(|error| Error::Config(error.to_string()))?;
+        let slots = exe.program.instructions_and_debug_infos.iter().zip((exe.program.pc_base..).step_by(4));
+        let (instructions, executor_ids) = slots
+            .map(|(slot, pc)| match slot {
+                Some((found, _)) => (decode(pc, found), executors.instruction_lookup.get(&found.opcode).copied()),
+                None => (Instruction::System(System::Missing), None),
+            })
+            .unzip();
+        Ok(Self { exe: Arc::new(exe), config, instructions, executors, executor_ids })
+    }
+
+    /// Every instruction, in the order of [`Self::index`].
+    pub fn instructions(&self) -> &[Instruction] {
+        &self.instructions
+    }
+
+    /// The position of `pc` in the program. A pc that is misaligned or outside it gives a position past the end.
+    #[inline(always)]
+    pub fn index(&self, pc: u32) -> usize {
+        pc.wrapping_sub(self.exe.program.pc_base).rotate_right(2) as usize
+    }
+
+    pub fn pc(&self, index: usize) -> u32 {
+        self.exe.program.pc_base + 4 * index as u32
+    }
+
+    #[inline(always)]
+    pub fn at(&self, pc: u32) -> Instruction {
+        self.instructions.get(self.index(pc)).copied().unwrap_or(Instruction::System(System::Missing))
+    }
+
+    /// The index of the stock executor that runs the instruction at `pc`.
+    pub fn executor(&self, pc: u32) -> Option<usize> {
+        Some((*self.executor_ids.get(self.index(pc))?)? as usize)
+    }
+}

@@ -1,0 +1,86 @@
+//! OpenVM's own machine state and executors.
+
+use openvm_circuit::arch::{ExecutionError, MatrixRecordArena, PreflightExecutor, Streams, VmState};
+use openvm_circuit::system::memory::online::{LinearMemory, TracingMemory};
+use openvm_rv32im_transpiler::Rv32Phantom;
+use serde::{Deserialize, Serialize};
+
+use crate::{F, Input, Program, RunError};
+
+/// Where a stock executor leaves the records of its rows.
+pub type Arena = MatrixRecordArena<F>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Space {
+    Registers = 1,
+    Memory = 2,
+    PublicValues = 3,
+}
+
+pub struct StockVm<'a> {
+    pub program: &'a Program,
+    pub state: VmState<F, TracingMemory>,
+}
+
+impl<'a> StockVm<'a> {
+    pub fn new(program: &'a Program, input: &Input) -> Self {
+        let streams = Streams::from(input.reads.clone());
+        let initial = VmState::initial(program.config.system(), &program.exe.init_memory, program.exe.pc_start, streams);
+        let state = VmState::new(initial.pc(), TracingMemory::from_image(initial.memory), initial.streams, initial.rng);
+        Self { program, state }
+    }
+
+    /// Restarts the clock and forgets every access, as a new segment does.
+    pub fn restart_clock(&mut self) {
+        let placeholder = TracingMemory::new(&self.program.config.system().memory_config);
+        let finished = std::mem::replace(&mut self.state.memory, placeholder);
+        self.state.memory = TracingMemory::from_image(finished.data);
+    }
+
+    #[inline(always)]
+    pub fn bytes(&self, space: Space) -> &[u8] {
+        self.state.memory.data.memory.mem[space as usize].as_slice()
+    }
+
+    #[inline(always)]
+    pub fn bytes_mut(&mut self, space: Space) -> &mut [u8] {
+        self.state.memory.data.memory.mem[space as usize].as_mut_slice()
+    }
+
+    #[inline(always)]
+    pub fn word(&self, space: Space, pointer: u32) -> u32 {
+        u32::from_le_bytes(self.bytes(space).as_chunks().0[pointer as usize / 4])
+    }
+
+    #[inline(always)]
+    pub fn set_word(&mut self, space: Space, pointer: u32, word: u32) {
+        self.bytes_mut(space).as_chunks_mut().0[pointer as usize / 4] = word.to_le_bytes();
+    }
+
+    /// Marks an aligned word as touched at `time`. Returns when it was touched before, and its value.
+    #[inline(always)]
+    pub fn stamp(&mut self, space: Space, pointer: u32, time: u32) -> (u32, u32) {
+        assert!(pointer as usize + 4 <= self.bytes(space).len());
+        let memory = &mut self.state.memory;
+        let clock = std::mem::replace(&mut memory.timestamp, time);
+        // SAFETY: every `Space` holds bytes, and the word is in bounds.
+        let (previous, bytes) = unsafe { memory.read::<u8, 4>(space as u32, pointer) };
+        memory.timestamp = clock;
+        (previous, u32::from_le_bytes(bytes))
+    }
+
+    /// Runs the instruction at the pc. OpenVM panics on a bad address, so the interpreter must have run it first.
+    pub fn execute(&mut self, arena: &mut Arena) -> Result<(), RunError> {
+        let (program, pc) = (self.program, self.state.pc());
+        let found = program.executor(pc).zip(program.exe.program.get_instruction_and_debug_info(program.index(pc)));
+        let (executor, (instruction, _)) = found.ok_or(RunError::NoInstruction { pc })?;
+        let executor = &program.executors.executors[executor];
+        PreflightExecutor::execute(executor, self.state.into_mut(arena), instruction).map_err(|error| match error {
+            ExecutionError::HintOutOfBounds { .. } => RunError::InputExhausted { pc },
+            ExecutionError::Phantom { discriminant, .. } if discriminant.0 == Rv32Phantom::HintInput as u16 => {
+                RunError::InputExhausted { pc }
+            }
+            other => RunError::Stock(other.to_string()),
+        })
+    }
+}
