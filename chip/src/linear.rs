@@ -38,7 +38,8 @@ impl Linear {
     /// Wraps around, which only happens on a row that has already failed its guard.
     #[inline(always)]
     pub fn evaluate(&self, value: impl Fn(Slot) -> i64) -> i64 {
-        let add = |sum: i64, &(slot, coefficient): &(Slot, i64)| sum.wrapping_add(value(slot).wrapping_mul(coefficient));
+        let add =
+            |sum: i64, &(slot, coefficient): &(Slot, i64)| sum.wrapping_add(value(slot).wrapping_mul(coefficient));
         self.terms.iter().fold(self.constant, add)
     }
 

@@ -27,20 +27,41 @@ pub enum Step {
     /// The timestamp at which the row starts.
     Clock,
     /// Touches a word at the row's timestamp plus `tick`, and gives its value.
-    Read { space: Space, pointer: Slot, tick: u32 },
+    Read {
+        space: Space,
+        pointer: Slot,
+        tick: u32,
+    },
     /// When the word of the `Read` just before was last touched.
     Previous,
     /// Leaves `value` in the word that `read` touched.
-    Write { read: Slot, value: Slot },
+    Write {
+        read: Slot,
+        value: Slot,
+    },
     Alu(AluOp, Slot, Slot),
-    Select { flag: Slot, yes: Slot, no: Slot },
+    Select {
+        flag: Slot,
+        yes: Slot,
+        no: Slot,
+    },
     /// The option that the low two bits of `address` name.
-    Pick { address: Slot, options: [Slot; 4] },
+    Pick {
+        address: Slot,
+        options: [Slot; 4],
+    },
     /// The word with these bytes, lowest first.
     Pack([Slot; 4]),
-    Bits { of: Slot, shift: u32, width: u32 },
+    Bits {
+        of: Slot,
+        shift: u32,
+        width: u32,
+    },
     /// Division by `2^shift`, rounded down.
-    Floor { of: Slot, shift: u32 },
+    Floor {
+        of: Slot,
+        shift: u32,
+    },
     Sum(Linear),
     Product(Slot, Slot),
     /// In the field, with 0 for 0.
@@ -48,7 +69,10 @@ pub enum Step {
     /// 1 for a multiple of the field's order other than zero, which the field cannot tell from zero.
     Vanishes(Slot),
     /// The row is given up unless `zero` is.
-    Require { zero: Slot, check: Check },
+    Require {
+        zero: Slot,
+        check: Check,
+    },
 }
 
 /// Why a row needs something to hold.

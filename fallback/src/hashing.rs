@@ -30,7 +30,8 @@ impl Counter<'_> {
     /// The subtree's number, which is 0 for any that holds only zeros.
     fn subtree(&mut self, memory: [&[u8]; 3], node: u64, height: u32) -> u64 {
         let first_leaf = (node << height) - (1 << self.touched.height);
-        let (space, index) = (first_leaf >> self.touched.address_height, first_leaf % (1 << self.touched.address_height));
+        let (space, index) =
+            (first_leaf >> self.touched.address_height, first_leaf % (1 << self.touched.address_height));
         let bytes = memory.get(space as usize).and_then(|bytes| bytes.get((index * u64::from(LEAF_BYTES)) as usize..));
         let (bytes, is_touched) = (bytes.unwrap_or_default(), self.touched.nodes.contains(&node));
         let spans_spaces = height > self.touched.address_height && (space as usize) < SPACES.len();

@@ -11,6 +11,6 @@ mod touched;
 
 pub use guard::Guard;
 pub use hashing::distinct_hashes;
-pub use touched::Touched;
 pub use layout::{Layout, Limits, Shape};
 pub use selector::{Segment, Selector, Tally};
+pub use touched::Touched;

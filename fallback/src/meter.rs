@@ -38,7 +38,11 @@ impl<'a> Meter<'a> {
         if self.counted_nodes != self.touched.nodes.len() {
             let [boundary, merkle] = self.touched.rows().map(|rows| rows + 2 * LEAF_MARGIN);
             // How many hashes repeat is not known yet, so all count.
-            let needs = [(self.layout.boundary, boundary), (self.layout.merkle, merkle), (self.layout.hasher, boundary + merkle)];
+            let needs = [
+                (self.layout.boundary, boundary),
+                (self.layout.merkle, merkle),
+                (self.layout.hasher, boundary + merkle),
+            ];
             if !needs.into_iter().all(|(air, rows)| self.reserve(air, rows)) {
                 return false;
             }

@@ -75,7 +75,14 @@ impl Paths {
     }
 
     /// The paths that beat the stock chips at the start of `blocks`, best first, and longer first in a tie.
-    pub fn rank(&self, blocks: &[BlockId], to_go: &[f64], path_costs: &[f32], stock_cost: f32, ranked: &mut Vec<Choice>) {
+    pub fn rank(
+        &self,
+        blocks: &[BlockId],
+        to_go: &[f64],
+        path_costs: &[f32],
+        stock_cost: f32,
+        ranked: &mut Vec<Choice>,
+    ) {
         ranked.clear();
         self.matches(blocks, |path, length| {
             let total = f64::from(path_costs[path]) + to_go[length];

@@ -59,7 +59,13 @@ pub struct Selector<'a> {
 struct Full;
 
 impl<'a> Selector<'a> {
-    pub fn new(program: &'a Program, set: &'a ChipSet, layout: &'a Layout, input: &Input, max_instructions: u64) -> Self {
+    pub fn new(
+        program: &'a Program,
+        set: &'a ChipSet,
+        layout: &'a Layout,
+        input: &Input,
+        max_instructions: u64,
+    ) -> Self {
         Self {
             vm: StockVm::new(program, input),
             tally: Tally::default(),
@@ -109,14 +115,20 @@ impl<'a> Selector<'a> {
     }
 
     /// Tries the chips of the paths ahead, best first, and leaves the next block to the stock chips if all miss.
-    fn next_block(&mut self, segment: &mut Segment, meter: &mut Meter, may_refuse: bool) -> Result<Result<(), Full>, RunError> {
+    fn next_block(
+        &mut self,
+        segment: &mut Segment,
+        meter: &mut Meter,
+        may_refuse: bool,
+    ) -> Result<Result<(), Full>, RunError> {
         self.scout.rank(&mut self.ranked)?;
         if self.scout.next_block().start() != self.vm.state.pc() {
             return Err(RunError::Stock("a chip left the program's path. Run `optiprof synthesize` again".to_owned()));
         }
-        let chips = self.ranked.iter().flat_map(|choice| {
-            self.scout.chips_of_path[choice.path].iter().map(|&chip| (chip, choice.length))
-        });
+        let chips = self
+            .ranked
+            .iter()
+            .flat_map(|choice| self.scout.chips_of_path[choice.path].iter().map(|&chip| (chip, choice.length)));
         let (mut taken, mut first_held) = (None, false);
         for (attempt, (chip, length)) in chips.enumerate() {
             let (air, guard) = (self.layout.first_chip + chip, &mut self.guards[chip]);
@@ -148,7 +160,12 @@ impl<'a> Selector<'a> {
         Ok(Ok(()))
     }
 
-    fn stock_row(&mut self, segment: &mut Segment, meter: &mut Meter, may_refuse: bool) -> Result<Result<(), Full>, RunError> {
+    fn stock_row(
+        &mut self,
+        segment: &mut Segment,
+        meter: &mut Meter,
+        may_refuse: bool,
+    ) -> Result<Result<(), Full>, RunError> {
         let (program, pc) = (self.vm.program, self.vm.state.pc());
         let instruction = program.at(pc);
         if let Some(executor) = program.executor(pc) {

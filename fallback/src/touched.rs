@@ -11,6 +11,8 @@ pub const LEAF_BYTES: u32 = 8;
 pub struct Touched {
     pub nodes: FxHashSet<u64>,
     pub leaves: u64,
+    /// The end of the last touched leaf of the guest's memory.
+    pub memory_extent: usize,
     pub height: u32,
     pub address_height: u32,
 }
@@ -19,7 +21,7 @@ impl Touched {
     pub fn new(config: &Config) -> Self {
         let dimensions = config.system().memory_config.memory_dimensions();
         let (height, address_height) = (dimensions.overall_height() as u32, dimensions.address_height as u32);
-        Self { nodes: FxHashSet::default(), leaves: 0, height, address_height }
+        Self { nodes: FxHashSet::default(), leaves: 0, memory_extent: 0, height, address_height }
     }
 
     pub fn leaf(&self, space: Space, pointer: u32) -> u64 {
@@ -31,6 +33,9 @@ impl Touched {
         let mut node = self.leaf(space, pointer);
         if self.nodes.insert(node) {
             self.leaves += 1;
+            if space == Space::Memory {
+                self.memory_extent = self.memory_extent.max((pointer + 1).next_multiple_of(LEAF_BYTES) as usize);
+            }
             while node > 1 && self.nodes.insert(node / 2) {
                 node /= 2;
             }

@@ -111,7 +111,8 @@ impl<'a> Recorder<'a> {
     fn step(&mut self) -> Result<Option<Access>, RunError> {
         let pc = self.interpreter.cpu.pc;
         let instruction = self.program.at(pc);
-        let [rs1, rs2, _] = instruction.registers().map(|register| register.map_or(0, |register| self.interpreter.cpu.get(register)));
+        let [rs1, rs2, _] =
+            instruction.registers().map(|register| register.map_or(0, |register| self.interpreter.cpu.get(register)));
         let effect = self.interpreter.step(instruction)?;
         let (index, cpu) = (self.program.index(pc), &self.interpreter.cpu);
         let now = (self.interpreter.instructions as u32).max(1);

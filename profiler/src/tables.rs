@@ -41,7 +41,8 @@ impl Profile {
         }
         write(folder, "cells", columns)?;
 
-        let [pcs, targets] = [words("pc", edges.keys().map(|edge| edge.0)), words("target", edges.keys().map(|edge| edge.1))];
+        let [pcs, targets] =
+            [words("pc", edges.keys().map(|edge| edge.0)), words("target", edges.keys().map(|edge| edge.1))];
         write(folder, "edges", vec![pcs, targets, longs("count", edges.values().copied())])?;
 
         let of_window = |name: &str, field: &dyn Fn(&Window) -> u32| words(name, windows.iter().map(field));
@@ -73,14 +74,19 @@ impl Profile {
         let runs: Vec<_> = read(folder, "runs", |table| {
             let (names, lengths) = (table.column("name")?.str()?, read_longs(table, "instructions")?);
             let name = |row| names.get(row).unwrap_or_default().to_owned();
-            Ok(lengths.into_iter().enumerate().map(|(row, instructions)| Run { name: name(row), instructions }).collect())
+            Ok(lengths
+                .into_iter()
+                .enumerate()
+                .map(|(row, instructions)| Run { name: name(row), instructions })
+                .collect())
         })?;
         let cells = read(folder, "cells", |table| {
             let ([pcs], executions) = (read_words(table, ["pc"])?, read_longs(table, "executions")?);
             let [ones, zeros, differences] = mask_columns().map(|names| read_words(table, names));
             let groups = [ones?, zeros?, differences?];
             let cells = |row: usize| {
-                let [ones, zeros, differences] = groups.each_ref().map(|group| group.each_ref().map(|masks| masks[row]));
+                let [ones, zeros, differences] =
+                    groups.each_ref().map(|group| group.each_ref().map(|masks| masks[row]));
                 (pcs[row], Cells { executions: executions[row], ones, zeros, differences })
             };
             Ok((0..pcs.len()).map(cells).collect())
@@ -97,7 +103,13 @@ impl Profile {
             let window = |row: usize| {
                 let registers = std::array::from_fn(|index| index.checked_sub(1).map_or(0, |index| saved[index][row]));
                 let start = Cpu { pc: pc[row], registers };
-                Window { run: run[row], offset: offset[row], instructions: instructions[row], start, accesses: Vec::new() }
+                Window {
+                    run: run[row],
+                    offset: offset[row],
+                    instructions: instructions[row],
+                    start,
+                    accesses: Vec::new(),
+                }
             };
             Ok((0..run.len()).map(window).collect())
         })?;

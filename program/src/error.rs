@@ -20,13 +20,17 @@ pub enum Error {
 pub enum RunError {
     #[error("the guest panicked or exited with code {code}{}. Only a run that succeeds can be proved", last_words(.output))]
     Exit { code: u32, output: String },
-    #[error("the guest makes a misaligned or out-of-range access to {address:#x} at pc {pc:#x}, which OpenVM cannot prove")]
+    #[error(
+        "the guest makes a misaligned or out-of-range access to {address:#x} at pc {pc:#x}, which OpenVM cannot prove"
+    )]
     Access { pc: u32, address: u32 },
     #[error("the guest jumps to {pc:#x}, where its program has no instruction")]
     NoInstruction { pc: u32 },
     #[error("the guest reads past the end of its input at pc {pc:#x}. Check --input and --input-format")]
     InputExhausted { pc: u32 },
-    #[error("the guest runs an extension's instruction (opcode {opcode:#x}, pc {pc:#x}); optiprof proves RV32IM and I/O only")]
+    #[error(
+        "the guest runs an extension's instruction (opcode {opcode:#x}, pc {pc:#x}); optiprof proves RV32IM and I/O only"
+    )]
     Extension { pc: u32, opcode: u32 },
     #[error("the guest never ends: it jumps to itself at pc {pc:#x}")]
     Stuck { pc: u32 },

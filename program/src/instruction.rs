@@ -29,28 +29,76 @@ pub enum Operand {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Instruction {
-    Alu { op: AluOp, rd: Reg, rs1: Reg, operand: Operand },
+    Alu {
+        op: AluOp,
+        rd: Reg,
+        rs1: Reg,
+        operand: Operand,
+    },
     /// `lui` and `auipc`.
-    Constant { rd: Reg, value: u32 },
-    Load { rd: Reg, base: Reg, offset: u32, size: u8, signed: bool },
-    Store { source: Reg, base: Reg, offset: u32, size: u8 },
+    Constant {
+        rd: Reg,
+        value: u32,
+    },
+    Load {
+        rd: Reg,
+        base: Reg,
+        offset: u32,
+        size: u8,
+        signed: bool,
+    },
+    Store {
+        source: Reg,
+        base: Reg,
+        offset: u32,
+        size: u8,
+    },
     /// `bne`, `bge` and `bgeu` are the opposite tests with their targets swapped.
-    Branch { test: AluOp, rs1: Reg, rs2: Reg, if_true: u32, if_false: u32 },
-    Jump { rd: Reg, link: u32, target: u32 },
-    JumpRegister { rd: Reg, link: u32, base: Reg, offset: u32 },
+    Branch {
+        test: AluOp,
+        rs1: Reg,
+        rs2: Reg,
+        if_true: u32,
+        if_false: u32,
+    },
+    Jump {
+        rd: Reg,
+        link: u32,
+        target: u32,
+    },
+    JumpRegister {
+        rd: Reg,
+        link: u32,
+        base: Reg,
+        offset: u32,
+    },
     /// Only the stock chips prove these, so paths end before them.
     System(System),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum System {
-    Terminate { code: u32 },
+    Terminate {
+        code: u32,
+    },
     /// Stores one word of input, or as many as `words` says.
-    Hint { pointer: Reg, words: Option<Reg> },
-    Reveal { source: Reg, base: Reg, offset: u32 },
-    Print { pointer: Reg, length: Reg },
+    Hint {
+        pointer: Reg,
+        words: Option<Reg>,
+    },
+    Reveal {
+        source: Reg,
+        base: Reg,
+        offset: u32,
+    },
+    Print {
+        pointer: Reg,
+        length: Reg,
+    },
     Phantom,
-    Extension { opcode: u32 },
+    Extension {
+        opcode: u32,
+    },
     /// The program has no instruction at this pc.
     Missing,
 }

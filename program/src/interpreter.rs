@@ -93,7 +93,12 @@ impl Cpu {
 }
 
 #[inline(always)]
-fn aligned_word(memory: &mut (impl Memory + ?Sized), pc: u32, address: u32, size: u8) -> Result<&mut [u8; 4], RunError> {
+fn aligned_word(
+    memory: &mut (impl Memory + ?Sized),
+    pc: u32,
+    address: u32,
+    size: u8,
+) -> Result<&mut [u8; 4], RunError> {
     match memory.word(address) {
         Some(word) if address & (u32::from(size) - 1) == 0 => Ok(word),
         _ => Err(RunError::Access { pc, address }),

@@ -18,7 +18,7 @@ pub use config::{Bounds, Config};
 pub use error::{Error, RunError};
 pub use input::{Input, InputFormat};
 pub use instruction::{Instruction, Operand, Reg, System};
-pub use interpreter::{Cpu, Effect, Interpreter, Memory, Outcome, DEFAULT_MAX_INSTRUCTIONS};
+pub use interpreter::{Cpu, DEFAULT_MAX_INSTRUCTIONS, Effect, Interpreter, Memory, Outcome};
 pub use program::Program;
 pub use stock::{Arena, Space, StockVm};
 

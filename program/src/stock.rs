@@ -25,7 +25,8 @@ pub struct StockVm<'a> {
 impl<'a> StockVm<'a> {
     pub fn new(program: &'a Program, input: &Input) -> Self {
         let streams = Streams::from(input.reads.clone());
-        let initial = VmState::initial(program.config.system(), &program.exe.init_memory, program.exe.pc_start, streams);
+        let initial =
+            VmState::initial(program.config.system(), &program.exe.init_memory, program.exe.pc_start, streams);
         let state = VmState::new(initial.pc(), TracingMemory::from_image(initial.memory), initial.streams, initial.rng);
         Self { program, state }
     }

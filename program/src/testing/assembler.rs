@@ -47,7 +47,9 @@ fn encode(line: &[&str], index: u32, labels: &HashMap<&str, u32>) -> u32 {
         None => 0,
     };
     let [a, b, c] = [1, 2, 3].map(operand);
-    let i_type = |opcode: u32, funct3: u32, rd: u32, rs1: u32, rest: u32| rest << 20 | rs1 << 15 | funct3 << 12 | rd << 7 | opcode;
+    let i_type = |opcode: u32, funct3: u32, rd: u32, rs1: u32, rest: u32| {
+        rest << 20 | rs1 << 15 | funct3 << 12 | rd << 7 | opcode
+    };
     let bits = |value: u32, from: u32, width: u32| (value >> from) & ((1 << width) - 1);
     let among = |names: &[&str]| names.iter().position(|name| *name == line[0]).map(|funct3| funct3 as u32);
     if let Some(funct3) = among(&ALU) {

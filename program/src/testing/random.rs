@@ -79,7 +79,9 @@ impl Writer {
         match rng.random_range(0..12) {
             0..=5 => format!("{} {rd}, {rs1}, {rs2}", REGISTER_OPS.choose(rng).unwrap()),
             6..=8 => format!("{} {rd}, {rs1}, {immediate}", IMMEDIATE_OPS.choose(rng).unwrap()),
-            9 | 10 => format!("{} {rd}, {rs1}, {}", ["slli", "srli", "srai"].choose(rng).unwrap(), rng.random_range(0..32)),
+            9 | 10 => {
+                format!("{} {rd}, {rs1}, {}", ["slli", "srli", "srai"].choose(rng).unwrap(), rng.random_range(0..32))
+            }
             _ => format!("{} {rd}, {}", ["lui", "auipc"].choose(rng).unwrap(), rng.random_range(0..1 << 20)),
         }
     }

@@ -1,0 +1,72 @@
+//! One STARK for a whole run, through OpenVM's stock recursion. It needs only the app's verifying key.
+
+use std::sync::Arc;
+
+use openvm_sdk::prover::AggProver;
+use openvm_sdk::types::{VerificationBaselineJson, VersionedVmStarkProof};
+use openvm_verify_stark_host::vk::{VerificationBaseline, VmStarkVerifyingKey};
+use openvm_verify_stark_host::{VmStarkProof, verify_vm_stark_proof_decoded};
+
+use crate::proof::verified;
+use crate::{AppKey, AppProof, Commitment, Error, openvm};
+
+pub struct Recursion {
+    prover: AggProver,
+    pub key: StarkKey,
+}
+
+/// The verifying key of aggregated proofs, bound to one app key and one executable.
+pub struct StarkKey(VmStarkVerifyingKey);
+
+impl Recursion {
+    pub fn new(app: &AppKey, exe: Commitment) -> Self {
+        let prover = AggProver::new(Arc::new(app.0.vk.clone()), Default::default(), Default::default(), None);
+        let baseline = VerificationBaseline {
+            app_exe_commit: exe.into(),
+            memory_dimensions: app.0.memory_dimensions,
+            num_user_pvs: app.0.num_user_pvs,
+            app_vk_commit: prover.leaf_prover.get_vk_commit(false),
+            leaf_vk_commit: prover.internal_for_leaf_prover.get_vk_commit(false),
+            internal_for_leaf_vk_commit: prover.internal_recursive_prover.get_vk_commit(false),
+            internal_recursive_vk_commit: prover.internal_recursive_prover.get_vk_commit(true),
+            expected_def_hook_commit: None,
+        };
+        let key = StarkKey(VmStarkVerifyingKey { mvk: (*prover.internal_recursive_prover.get_vk()).clone(), baseline });
+        Self { prover, key }
+    }
+
+    /// What a verifier contract knows the VM by. It is the only commitment that chips change.
+    pub fn vm_commitment(&self) -> Commitment {
+        self.prover.vm_or_hook_commit().into()
+    }
+
+    pub fn aggregate(&self, proof: AppProof) -> Result<VersionedVmStarkProof, Error> {
+        let (proof, mut layers) = self.prover.prove_vm(proof.0).map_err(openvm)?;
+        // The SDK adds the same last layer, which gives every proof one shape.
+        let proof = self.prover.wrap_proof(proof, &mut layers).map_err(openvm)?;
+        VersionedVmStarkProof::new(proof).map_err(openvm)
+    }
+}
+
+impl StarkKey {
+    /// Returns the public values.
+    pub fn verify(&self, proof: &VersionedVmStarkProof) -> Result<Vec<u8>, Error> {
+        verified(|| {
+            let proof = VmStarkProof::try_from(proof.clone()).map_err(|error| error.to_string())?;
+            verify_vm_stark_proof_decoded(&self.0, &proof).map_err(|error| error.to_string())?;
+            Ok(proof.user_pvs_proof.public_values)
+        })
+    }
+
+    /// The recursion's key and the app's baseline, as `cargo openvm verify stark` takes them.
+    pub fn to_bytes(&self) -> [Vec<u8>; 2] {
+        let baseline = VerificationBaselineJson::from(self.0.baseline.clone());
+        let key = bitcode::serialize(&self.0.mvk).expect("a key is plain data");
+        [key, serde_json::to_vec_pretty(&baseline).expect("a baseline is plain data")]
+    }
+
+    pub fn from_bytes([key, baseline]: [&[u8]; 2]) -> Result<Self, Error> {
+        let baseline = serde_json::from_slice::<VerificationBaselineJson>(baseline).map_err(openvm)?.into();
+        Ok(Self(VmStarkVerifyingKey { mvk: bitcode::deserialize(key).map_err(openvm)?, baseline }))
+    }
+}

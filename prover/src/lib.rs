@@ -1,0 +1,45 @@
+//! Proves and verifies with fused chips, on OpenVM as it is published.
+
+mod aggregate;
+mod air;
+mod keys;
+mod measure;
+mod proof;
+mod prove;
+mod stock;
+mod trace;
+mod vm;
+
+pub use aggregate::{Recursion, StarkKey};
+pub use keys::{AppKey, Commitment, Parameters, exe_commitment, parameters_with_height};
+pub use measure::{Measurement, Meter, Sizes};
+use openvm_stark_sdk::config::baby_bear_poseidon2::{BabyBearPoseidon2Config, BabyBearPoseidon2CpuEngine};
+use optiprof_program::RunError;
+pub use proof::{AppProof, Proof};
+pub use prove::Prover;
+pub use stock::StockProver;
+pub use vm::{DEFAULT_MEMORY_GIB, SegmentLimits, free_airs};
+
+type Protocol = BabyBearPoseidon2Config;
+/// Named, since a host's `cuda` feature changes OpenVM's default.
+type Engine = BabyBearPoseidon2CpuEngine;
+type Backend = openvm_cpu_backend::CpuBackend<Protocol>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Run(#[from] RunError),
+    #[error("the proof parameters give {bits:.1} bits of security, and 100 are required. Use OpenVM's defaults")]
+    Insecure { bits: f64 },
+    #[error("the program or a lookup table needs {rows} rows. Raise --log-stacked-height to at least {}", rows.next_power_of_two().ilog2())]
+    TooLow { rows: u64 },
+    #[error("OpenVM failed: {0}")]
+    OpenVm(String),
+    #[error("the proof does not verify: {0}")]
+    Rejected(String),
+}
+
+/// OpenVM's errors are many generic types, and callers can only show them.
+fn openvm(error: impl std::fmt::Display) -> Error {
+    Error::OpenVm(error.to_string())
+}

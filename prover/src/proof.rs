@@ -1,0 +1,76 @@
+//! Proofs in OpenVM's formats, checked by OpenVM's verifiers.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use openvm_circuit::arch::ContinuationVmProof;
+use openvm_sdk::prover::verify_app_proof_with_expected_exe_commit;
+use openvm_sdk::types::VersionedVmStarkProof;
+use optiprof_program::F;
+use p3_field::PrimeField32;
+
+use crate::{AppKey, Commitment, Engine, Error, Protocol, Sizes};
+
+/// One STARK for each segment.
+#[derive(Clone)]
+pub struct AppProof(pub ContinuationVmProof<Protocol>);
+
+pub enum Proof {
+    App(AppProof),
+    /// One STARK for the whole run.
+    Aggregated(VersionedVmStarkProof),
+}
+
+impl Proof {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        match self {
+            Self::App(proof) => bitcode::serialize(&proof.0).expect("a proof is plain data"),
+            Self::Aggregated(proof) => serde_json::to_vec(proof).expect("a proof is plain data"),
+        }
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        let aggregated = serde_json::from_slice(bytes).map(Self::Aggregated);
+        let either = aggregated.or_else(|_| bitcode::deserialize(bytes).map(AppProof).map(Self::App));
+        either.map_err(|_| Error::Rejected("the file is damaged, or is not a proof".to_owned()))
+    }
+}
+
+impl AppProof {
+    pub fn segments(&self) -> usize {
+        self.0.per_segment.len()
+    }
+
+    /// How many AIRs the proof's key has.
+    pub fn airs(&self) -> usize {
+        self.0.per_segment.first().map_or(0, |segment| segment.trace_vdata.len())
+    }
+
+    /// Returns the public values. A key alone does not say which executable ran, so its commitment is checked too.
+    pub fn verify(&self, key: &AppKey, exe: Commitment) -> Result<Vec<u8>, Error> {
+        verified(|| {
+            verify_app_proof_with_expected_exe_commit::<Engine>(&key.0, &self.0, Some(exe.into()))
+                .map_err(|error| error.to_string())?;
+            Ok(self.0.user_public_values.public_values.clone())
+        })
+    }
+
+    /// What the proof commits to, padding included.
+    pub fn sizes(&self, key: &AppKey) -> Sizes {
+        let mut sizes = Sizes::default();
+        for (trace, air) in
+            self.0.per_segment.iter().flat_map(|segment| segment.trace_vdata.iter().zip(&key.0.vk.inner.per_air))
+        {
+            let height = trace.as_ref().map_or(0, |trace| 1 << trace.log_height);
+            sizes.cells += height * air.params.width.total_width() as u64;
+            sizes.messages += height * air.num_interactions() as u64;
+        }
+        sizes
+    }
+}
+
+/// Runs a verifier that returns the public values. OpenVM's verifiers panic on some malformed proofs.
+pub(crate) fn verified(verifier: impl FnOnce() -> Result<Vec<F>, String>) -> Result<Vec<u8>, Error> {
+    let values = catch_unwind(AssertUnwindSafe(verifier)).unwrap_or_else(|_| Err("it is malformed".to_owned()));
+    let byte = |value: F| u8::try_from(value.as_canonical_u32()).map_err(|_| "a public value is not a byte".to_owned());
+    values.and_then(|values| values.into_iter().map(byte).collect()).map_err(Error::Rejected)
+}

@@ -1,0 +1,153 @@
+//! The stock VM, which still generates every stock trace, and the layout of its AIRs with ours after them.
+
+use std::sync::{Arc, OnceLock};
+
+use openvm_circuit::arch::{
+    AirInventory, BOUNDARY_AIR_ID, CONNECTOR_AIR_ID, ChipInventoryError, MERKLE_AIR_ID, PROGRAM_AIR_ID, VirtualMachine,
+    VmBuilder, VmChipComplex, VmCircuitConfig,
+};
+use openvm_circuit::system::SystemChipInventory;
+use openvm_circuit_primitives::bitwise_op_lookup::SharedBitwiseOperationLookupChip;
+use openvm_circuit_primitives::var_range::SharedVariableRangeCheckerChip;
+use openvm_sdk_config::{SdkVmConfig, SdkVmCpuBuilder};
+use openvm_stark_backend::{EngineDeviceCtx, StarkEngine};
+use optiprof_chip::ChipSet;
+use optiprof_fallback::{Layout, Limits, Shape};
+use optiprof_program::{Arena, Config, Program};
+use serde::{Deserialize, Serialize};
+
+use crate::air::{Buses, PIN_FIELDS, pin_rows};
+use crate::{Backend, Engine, Error, Parameters, Protocol, openvm};
+
+pub const DEFAULT_MEMORY_GIB: u32 = 12;
+/// What OpenVM's recursion can verify.
+const MAX_AIRS: usize = 256;
+/// The CPU prover's peak memory for each padded message and cell of a segment, and its shares of the allowance.
+const BYTES_A_MESSAGE: u64 = 190;
+const BYTES_A_CELL: u64 = 24;
+const MESSAGES_SHARE: f64 = 0.5;
+const CELLS_SHARE: f64 = 0.35;
+/// How many times more memory the CPU prover takes than OpenVM's segmentation reckons.
+const STOCK_UNDERESTIMATE: u64 = 6;
+
+/// Where segments end, with and without chips, for one allowance of memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SegmentLimits {
+    pub optimised: Limits,
+    /// OpenVM's `segmentation_max_memory`.
+    pub stock_memory: u64,
+}
+
+impl SegmentLimits {
+    pub fn new(config: &Config, parameters: &Parameters, memory_gib: u32) -> Self {
+        let bytes = u64::from(memory_gib) << 30;
+        let share = |share: f64, each: u64| (bytes as f64 * share) as u64 / each;
+        // The prover pads a segment's messages to a power of two, and a key admits fewer than p.
+        let messages = 1 << share(MESSAGES_SHARE, BYTES_A_MESSAGE).ilog2().min(29);
+        let rows = 1 << parameters.log_stacked_height();
+        let cells = share(CELLS_SHARE, BYTES_A_CELL).min(rows * parameters.w_stack as u64);
+        let stock_memory = (bytes / STOCK_UNDERESTIMATE).min(config.system().segmentation_max_memory as u64);
+        Self { optimised: Limits { rows, cells, messages, clock: 1 << config.bounds().clock_bits }, stock_memory }
+    }
+
+    pub(crate) fn stock_config(&self, config: &Config) -> SdkVmConfig {
+        let mut config = config.app.app_vm_config.clone();
+        config.system.config.segmentation_max_memory = self.stock_memory as usize;
+        config
+    }
+}
+
+/// How many chips fit beside the configuration's own AIRs and the pin.
+pub fn free_airs(config: &Config) -> Result<usize, Error> {
+    let airs = VmCircuitConfig::<Protocol>::create_airs(&config.app.app_vm_config).map_err(openvm)?;
+    Ok(MAX_AIRS.saturating_sub(airs.num_airs() + 1))
+}
+
+/// What fused rows need of the stock chips.
+#[derive(Clone)]
+pub struct Shared {
+    pub range: SharedVariableRangeCheckerChip,
+    pub bitwise: SharedBitwiseOperationLookupChip<8>,
+    pub buses: Buses,
+    table_heights: Vec<Option<usize>>,
+}
+
+/// OpenVM's own builder, tapped for the chips that its VM keeps private.
+pub struct Tap(Arc<OnceLock<Shared>>);
+
+impl VmBuilder<Engine> for Tap {
+    type VmConfig = SdkVmConfig;
+    type RecordArena = Arena;
+    type SystemChipInventory = SystemChipInventory<Protocol>;
+
+    fn create_chip_complex(
+        &self,
+        config: &SdkVmConfig,
+        airs: AirInventory<Protocol>,
+        device: &EngineDeviceCtx<Engine>,
+    ) -> Result<VmChipComplex<Protocol, Arena, Backend, Self::SystemChipInventory>, ChipInventoryError> {
+        let port = airs.system().port();
+        let complex = VmBuilder::<Engine>::create_chip_complex(&SdkVmCpuBuilder, config, airs, device)?;
+        let range = complex.inventory.range_checker()?.clone();
+        let bitwise = complex.inventory.find_chip::<SharedBitwiseOperationLookupChip<8>>().next().cloned();
+        let bitwise = bitwise.ok_or(ChipInventoryError::ChipNotFound { name: "BitwiseOperationLookupChip".into() })?;
+        let buses = Buses {
+            execution: port.execution_bus.index(),
+            memory: port.memory_bridge.memory_bus().index(),
+            program: port.program_bus.index(),
+            range: range.bus().index(),
+            bitwise: bitwise.bus().inner.index,
+        };
+        self.0.get_or_init(|| Shared {
+            range,
+            bitwise,
+            buses,
+            table_heights: complex.inventory.constant_trace_heights(),
+        });
+        Ok(complex)
+    }
+}
+
+pub struct Vm {
+    pub stock: VirtualMachine<Engine, Tap>,
+    pub shared: Shared,
+}
+
+impl Vm {
+    pub fn new(config: SdkVmConfig, parameters: &Parameters) -> Result<Self, Error> {
+        let shared = Arc::new(OnceLock::new());
+        let (stock, _) = VirtualMachine::new_with_keygen(Engine::new(parameters.clone()), Tap(shared.clone()), config)
+            .map_err(openvm)?;
+        Ok(Self { stock, shared: shared.get().expect("the VM has built its chips").clone() })
+    }
+
+    /// Of the stock AIRs alone.
+    pub fn layout(&self, program: &Program) -> Result<Layout, Error> {
+        let stock = self.stock.pk().per_air.iter().zip(&self.shared.table_heights).map(|(air, height)| Shape {
+            columns: air.vk.params.width.total_width() as u64,
+            messages: air.vk.num_interactions() as u64,
+            fixed_rows: height.unwrap_or_default() as u64,
+        });
+        let mut airs: Vec<_> = stock.collect();
+        airs[PROGRAM_AIR_ID].fixed_rows =
+            program.exe.program.instructions_and_debug_infos.iter().flatten().count() as u64;
+        airs[CONNECTOR_AIR_ID].fixed_rows = 2;
+        let rows = airs.iter().map(|air| air.fixed_rows).max().unwrap_or_default();
+        if rows > 1 << self.stock.engine.params().log_stacked_height() {
+            return Err(Error::TooLow { rows });
+        }
+        // OpenVM lists its extensions' AIRs in reverse, and adds the range table and then the hasher first.
+        let (first_chip, hasher, air_of_executor) = (airs.len(), airs.len() - 2, self.stock.executor_idx_to_air_idx());
+        Ok(Layout { airs, first_chip, air_of_executor, boundary: BOUNDARY_AIR_ID, merkle: MERKLE_AIR_ID, hasher })
+    }
+}
+
+pub fn with_chips(mut layout: Layout, set: &ChipSet) -> Layout {
+    layout.airs.extend(set.chips.iter().map(|chip| Shape {
+        columns: chip.circuit.columns.len() as u64,
+        messages: chip.circuit.messages.len() as u64,
+        fixed_rows: 0,
+    }));
+    layout.airs.push(Shape { columns: PIN_FIELDS as u64 + 1, messages: 1, fixed_rows: pin_rows(set).len() as u64 });
+    layout
+}

@@ -1,0 +1,92 @@
+//! Results as people read them.
+
+use indicatif::{HumanBytes, HumanCount};
+use optiprof::{Commitments, Figures, Proved, Recorded, Summary, Synthesized, Tuned, Verified, Vm};
+
+const UNBOUNDED: &str = "unbounded: no proof can hold this set, so it can only be measured";
+
+pub fn recorded(recorded: &Recorded) -> String {
+    let Recorded { runs, instructions, seconds, profile, .. } = recorded;
+    format!(
+        "Recorded {} instructions of {runs} run(s) in {seconds:.1} s: {}",
+        HumanCount(*instructions),
+        profile.display()
+    )
+}
+
+pub fn synthesized(made: &Synthesized) -> String {
+    let Synthesized { chips, columns, messages, facts, seconds, folder, .. } = made;
+    let note = if made.unbounded { format!(" ({UNBOUNDED})") } else { String::new() };
+    format!(
+        "Made {chips} chips with {columns} columns, {messages} messages and {facts} facts in {seconds:.1} s: {}{note}",
+        folder.display()
+    )
+}
+
+pub fn figures(figures: &Figures) -> String {
+    let row = |name: &str, instructions: u64, Summary { factors, hit_rate, coverage }: Summary| {
+        let factors = [factors.riscv_cells, factors.cells, factors.messages].map(|factor| format!("{factor:.2}x"));
+        let shares = [hit_rate, coverage].map(|share| format!("{:.1}%", 100.0 * share));
+        // A file's name may hold anything, and stays text.
+        let name = name.replace(char::is_control, "\u{fffd}");
+        [name, HumanCount(instructions).to_string()].into_iter().chain(factors).chain(shares).collect::<Vec<_>>()
+    };
+    let header = ["input", "instructions", "RISC-V cells", "all cells", "messages", "hit rate", "coverage"];
+    let mut rows = vec![header.map(String::from).to_vec()];
+    rows.extend(figures.inputs.iter().map(|input| row(&input.name, input.instructions, input.summary)));
+    if figures.inputs.len() > 1 {
+        rows.push(row("all", figures.inputs.iter().map(|input| input.instructions).sum(), figures.total));
+    }
+    let widths: Vec<_> =
+        (0..header.len()).map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)).collect();
+    let line = |row: &Vec<String>| {
+        let numbers = row.iter().zip(&widths).skip(1).map(|(cell, &width)| format!("  {cell:>width$}"));
+        format!("{:<1$}", row[0], widths[0]) + &numbers.collect::<String>() + "\n"
+    };
+    let note = if figures.unbounded { format!(" ({UNBOUNDED})") } else { String::new() };
+    format!(
+        "{}Factors are stock over optimised, with {} chips{note}.",
+        rows.iter().map(line).collect::<String>(),
+        figures.chips
+    )
+}
+
+fn vm(vm: Vm) -> &'static str {
+    if vm == Vm::Stock { "stock OpenVM" } else { "optiprof's chips" }
+}
+
+fn proof_line(proved: &Proved) -> String {
+    let Proved { seconds, segments, instructions, proof, .. } = proved;
+    let aggregation =
+        proved.aggregation_seconds.map_or(String::new(), |seconds| format!(", aggregated in {seconds:.1} s"));
+    let (instructions, vm) = (HumanCount(*instructions), vm(proved.vm));
+    format!(
+        "Proved {instructions} instructions with {vm} in {seconds:.1} s, {segments} segment(s){aggregation}: {}",
+        proof.display()
+    )
+}
+
+pub fn proved(proved: &Proved) -> String {
+    format!(
+        "{}\nPeak memory: {}\nPublic values: {}",
+        proof_line(proved),
+        HumanBytes(proved.peak_bytes),
+        hex::encode(&proved.public_values)
+    )
+}
+
+pub fn verified(verified: &Verified) -> String {
+    format!("Verified a proof made with {}.\nPublic values: {}", vm(verified.vm), hex::encode(&verified.public_values))
+}
+
+pub fn commitments(commitments: &Commitments) -> String {
+    format!("Executable: {}\nVM:         {}", commitments.app_exe_commit, commitments.app_vm_commit)
+}
+
+pub fn tuned(tuned: &Tuned) -> String {
+    let race = tuned.race.as_ref().map_or(String::new(), |race| {
+        let [stock, optimised] = [&race.stock, &race.optimised].map(proof_line);
+        format!("\n\n{stock}\n{optimised}\nOpenVM's verifier accepts both. Speed against stock: {:.2}x.", race.speedup)
+    });
+    format!("Profiled {} input(s) and held out these:\n{}{race}", tuned.profiled, figures(&tuned.figures))
+}

@@ -1,0 +1,51 @@
+use std::io;
+use std::path::PathBuf;
+
+use optiprof_program::RunError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Program(#[from] optiprof_program::Error),
+    #[error("{}: {cause}", path.display())]
+    Unusable { path: PathBuf, cause: optiprof_program::Error },
+    #[error(transparent)]
+    Record(#[from] optiprof_profiler::RecordError),
+    #[error("{0}. Run `optiprof record` again")]
+    Table(#[from] optiprof_profiler::TableError),
+    #[error(transparent)]
+    Prover(#[from] optiprof_prover::Error),
+    #[error("on {name}: {cause}")]
+    Run { name: String, cause: RunError },
+    #[error("cannot write {}: {cause}", path.display())]
+    Write { path: PathBuf, cause: io::Error },
+    #[error("{} has no profile. Run `optiprof record GUEST --input PATH`, or name another folder with --dir", .0.display())]
+    NoProfile(PathBuf),
+    #[error("{} has no chips. Run `optiprof synthesize`, or name another folder with --dir", .0.display())]
+    NoChips(PathBuf),
+    #[error("there is no chip set {id:?}. The sets are the folders in {}", sets.display())]
+    NoSuchSet { id: String, sets: PathBuf },
+    #[error("{} has changed since it was profiled, so the profile and chips are for another build. Run `optiprof record` and `optiprof synthesize` again", .0.display())]
+    SourceChanged(PathBuf),
+    #[error(
+        "the chips were made for another build or configuration of the guest than the profile. Run `optiprof synthesize` again"
+    )]
+    StaleChips,
+    #[error("{} is damaged: {reason}. Restore it, or run `optiprof record` and `optiprof synthesize` again", path.display())]
+    Damaged { path: PathBuf, reason: String },
+    #[error("{} has format {found}, which a later optiprof wrote. Upgrade optiprof", path.display())]
+    LaterFormat { path: PathBuf, found: u32 },
+    #[error("{} is not optiprof's, and would be replaced. Move it, or name another folder with --dir", .0.display())]
+    Foreign(PathBuf),
+    #[error("the chips were made with --unbounded, so they can only be measured. Run `optiprof synthesize` without it")]
+    Unbounded,
+    #[error("{0}")]
+    Usage(String),
+}
+
+impl Error {
+    /// Whether a proof was read and found wanting, rather than something else going wrong.
+    pub fn is_rejection(&self) -> bool {
+        matches!(self, Self::Prover(optiprof_prover::Error::Rejected(_)))
+    }
+}

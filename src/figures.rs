@@ -1,0 +1,103 @@
+//! `measure`: how much smaller the chips make a proof, without proving it.
+
+use optiprof_prover::{Measurement, Meter};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::{Error, Inputs, Listener, Progress, Set};
+
+/// Stock divided by optimised.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Factors {
+    pub riscv_cells: f64,
+    pub cells: f64,
+    pub messages: f64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Summary {
+    pub factors: Factors,
+    /// Of the instructions on the paths of the selector's first choices, the share whose facts held.
+    pub hit_rate: f64,
+    /// The share of RV32IM instructions that chips proved.
+    pub coverage: f64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Figures {
+    /// Over all the inputs together.
+    #[serde(flatten)]
+    pub total: Summary,
+    pub chips: usize,
+    /// The set ignores what a proof can hold.
+    pub unbounded: bool,
+    pub set: String,
+    pub inputs: Vec<InputFigures>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct InputFigures {
+    pub name: String,
+    pub instructions: u64,
+    #[serde(with = "hex")]
+    pub public_values: Vec<u8>,
+    #[serde(flatten)]
+    pub summary: Summary,
+    pub stock: Measurement,
+    pub optimised: Measurement,
+}
+
+impl Summary {
+    fn of(runs: &[[&Measurement; 2]]) -> Self {
+        let sum =
+            |side: usize, count: fn(&Measurement) -> u64| runs.iter().map(|run| count(run[side])).sum::<u64>() as f64;
+        let ratio = |part: f64, whole: f64| if whole == 0.0 { 1.0 } else { part / whole };
+        let factor = |count| ratio(sum(0, count), sum(1, count));
+        Self {
+            factors: Factors {
+                riscv_cells: factor(|run| run.riscv_cells),
+                cells: factor(|run| run.sizes.cells),
+                messages: factor(|run| run.sizes.messages),
+            },
+            hit_rate: ratio(sum(1, |run| run.tally.hit), sum(1, |run| run.tally.attempted)),
+            coverage: ratio(sum(1, |run| run.tally.fused), sum(1, |run| run.tally.riscv)),
+        }
+    }
+}
+
+impl Set {
+    pub fn measure(&self, inputs: &Inputs, listener: Listener) -> Result<Figures, Error> {
+        let (guest, chips) = rayon::join(|| self.guest(), || self.chips());
+        let (guest, chips) = (guest?, chips?);
+        listener(Progress::Stage("measuring", Some(inputs.runs() as u64)));
+        let meter = Meter::new(&guest.program, &self.manifest.parameters, self.manifest.limits)?;
+        let measure = |run| {
+            let input = inputs.load(run)?;
+            let outcome = guest.run(&input, inputs.max_instructions)?;
+            let instructions = outcome.instructions;
+            let (stock, optimised) =
+                rayon::join(|| meter.stock(&input, instructions), || meter.optimised(chips, &input, instructions));
+            let (stock, optimised) = (stock?, optimised?);
+            listener(Progress::Advance(1));
+            let summary = Summary::of(&[[&stock, &optimised]]);
+            Ok(InputFigures {
+                name: input.name,
+                instructions,
+                public_values: outcome.public_values,
+                summary,
+                stock,
+                optimised,
+            })
+        };
+        let inputs: Vec<_> = (0..inputs.runs()).into_par_iter().map(measure).collect::<Result<_, Error>>()?;
+        let runs: Vec<_> = inputs.iter().map(|input| [&input.stock, &input.optimised]).collect();
+        let unbounded = self.manifest.options.unbounded;
+        Ok(Figures {
+            total: Summary::of(&runs),
+            chips: chips.chips.len(),
+            unbounded,
+            set: self.id().to_owned(),
+            inputs,
+        })
+    }
+}

@@ -1,0 +1,38 @@
+//! A profile-guided compiler that makes OpenVM proofs cheaper.
+//!
+//! A [`Workspace`] is the folder that holds a guest's profile and chip sets. [`Workspace::record`] and
+//! [`Workspace::synthesize`] fill it, and a [`Set`] from it measures, proves and verifies.
+
+mod error;
+mod figures;
+mod files;
+mod guest;
+mod manifest;
+mod proving;
+mod set;
+mod tune;
+mod verifying;
+mod workspace;
+
+pub use error::Error;
+pub use figures::{Factors, Figures, InputFigures, Summary};
+pub use guest::Inputs;
+pub use optiprof_program::{DEFAULT_MAX_INSTRUCTIONS, Input, InputFormat};
+pub use optiprof_prover::{DEFAULT_MEMORY_GIB, Proof};
+pub use optiprof_synthesizer::Options;
+pub use proving::{Job, Proved, Vm};
+pub use set::Set;
+pub use tune::{Race, Tuned};
+pub use verifying::{Commitments, Verified};
+pub use workspace::{Recorded, Settings, Synthesized, Workspace};
+
+/// What a long job tells whoever waits for it.
+#[derive(Clone, Copy, Debug)]
+pub enum Progress {
+    /// A stage begins, with its amount of work if that is known.
+    Stage(&'static str, Option<u64>),
+    Advance(u64),
+}
+
+/// Hears of progress, from any thread.
+pub type Listener<'a> = &'a (dyn Fn(Progress) + Sync);

@@ -1,0 +1,109 @@
+//! `prove`.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use nix::sys::resource::{UsageWho, getrusage};
+use optiprof_program::digest;
+use optiprof_prover::{Proof, Prover, Sizes, StockProver};
+use serde::Serialize;
+
+use crate::{Error, Input, Listener, Progress, Set, files};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Vm {
+    Optimised,
+    /// OpenVM's own SDK prover, with the set's parameters.
+    Stock,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Job<'a> {
+    pub vm: Vm,
+    /// Whether to go on from the segments' proofs to one STARK.
+    pub aggregate: bool,
+    pub max_instructions: u64,
+    pub output: &'a Path,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Proved {
+    pub vm: Vm,
+    /// From input to app proof, with execution and trace generation, without key generation.
+    pub seconds: f64,
+    pub aggregation_seconds: Option<f64>,
+    /// Of the process.
+    pub peak_bytes: u64,
+    pub segments: usize,
+    pub instructions: u64,
+    #[serde(flatten)]
+    pub sizes: Sizes,
+    #[serde(with = "hex")]
+    pub public_values: Vec<u8>,
+    pub proof: PathBuf,
+}
+
+impl Set {
+    /// Writes a proof only once OpenVM's verifier has accepted it.
+    pub fn prove(&self, input: &Input, job: Job, listener: Listener) -> Result<Proved, Error> {
+        let (guest, manifest, exe) = (self.guest()?, &self.manifest, self.exe_commitment()?);
+        let started = Instant::now();
+        let instructions = guest.run(input, job.max_instructions)?.instructions;
+        let rehearsal = started.elapsed();
+        files::check_writable(job.output)?;
+
+        listener(Progress::Stage("generating the key", None));
+        let (proof, key, elapsed) = match job.vm {
+            Vm::Stock => {
+                let mut prover = StockProver::new(&guest.program, &manifest.parameters, &manifest.limits)?;
+                listener(Progress::Stage("proving with stock OpenVM", None));
+                let started = Instant::now();
+                (prover.prove(input)?, prover.key, started.elapsed())
+            }
+            Vm::Optimised => {
+                let mut prover = Prover::new(&guest.program, &manifest.parameters, self.chips()?)?;
+                if manifest.key_digest != Some(digest(&prover.key.to_bytes())) {
+                    return Err(files::damaged(&self.folder)("its chips do not give its key"));
+                }
+                listener(Progress::Stage("proving", Some(instructions)));
+                let (started, advance) = (Instant::now(), |proved| listener(Progress::Advance(proved)));
+                (
+                    prover.prove(input, instructions, manifest.limits.optimised, &advance)?,
+                    prover.key,
+                    rehearsal + started.elapsed(),
+                )
+            }
+        };
+        let (public_values, segments, sizes) = (proof.verify(&key, exe)?, proof.segments(), proof.sizes(&key));
+
+        let (proof, aggregation_seconds) = if job.aggregate {
+            let recursion = self.recursion(job.vm, &key, listener)?;
+            listener(Progress::Stage("aggregating", None));
+            let started = Instant::now();
+            let (proof, seconds) = (recursion.aggregate(proof)?, started.elapsed().as_secs_f64());
+            recursion.key.verify(&proof)?;
+            (Proof::Aggregated(proof), Some(seconds))
+        } else {
+            (Proof::App(proof), None)
+        };
+        files::write(job.output, &proof.to_bytes())?;
+        let (seconds, proof) = (elapsed.as_secs_f64(), job.output.to_owned());
+        Ok(Proved {
+            vm: job.vm,
+            seconds,
+            aggregation_seconds,
+            peak_bytes: peak_bytes(),
+            segments,
+            instructions,
+            sizes,
+            public_values,
+            proof,
+        })
+    }
+}
+
+fn peak_bytes() -> u64 {
+    let unit = if cfg!(target_os = "macos") { 1 } else { 1024 };
+    getrusage(UsageWho::RUSAGE_SELF).map_or(0, |usage| usage.max_rss() as u64 * unit)
+}

@@ -1,0 +1,79 @@
+//! `verify` and `commit`.
+
+use std::path::{Path, PathBuf};
+
+use optiprof_prover::{AppKey, Commitment, Proof, Recursion, StarkKey};
+use serde::Serialize;
+
+use crate::{Error, Listener, Progress, Set, Vm, files};
+
+#[derive(Debug, Serialize)]
+pub struct Verified {
+    pub vm: Vm,
+    pub aggregated: bool,
+    #[serde(with = "hex")]
+    pub public_values: Vec<u8>,
+}
+
+/// In the form of OpenVM's `AppExecutionCommit`.
+#[derive(Debug, Serialize)]
+pub struct Commitments {
+    pub app_exe_commit: Commitment,
+    pub app_vm_commit: Commitment,
+}
+
+impl Set {
+    /// Accepts a proof of the set's executable, made with its chips or with none, aggregated or not.
+    pub fn verify(&self, path: &Path, listener: Listener) -> Result<Verified, Error> {
+        match Proof::from_bytes(&files::read(path)?)? {
+            Proof::App(proof) => {
+                let key = self.app_key(Vm::Optimised)?;
+                let stock = (proof.airs() < key.airs()).then(|| self.app_key(Vm::Stock)).transpose()?;
+                let (vm, key) =
+                    stock.filter(|key| key.airs() == proof.airs()).map_or((Vm::Optimised, key), |key| (Vm::Stock, key));
+                Ok(Verified { vm, aggregated: false, public_values: proof.verify(&key, self.exe_commitment()?)? })
+            }
+            Proof::Aggregated(proof) => {
+                let verify = |vm| {
+                    Ok(Verified { vm, aggregated: true, public_values: self.stark_key(vm, listener)?.verify(&proof)? })
+                };
+                verify(Vm::Optimised).or_else(|error: Error| {
+                    if error.is_rejection() { verify(Vm::Stock).or(Err(error)) } else { Err(error) }
+                })
+            }
+        }
+    }
+
+    pub fn commitments(&self, vm: Vm, listener: Listener) -> Result<Commitments, Error> {
+        let recursion = self.recursion(vm, &self.app_key(vm)?, listener)?;
+        Ok(Commitments { app_exe_commit: self.exe_commitment()?, app_vm_commit: recursion.vm_commitment() })
+    }
+
+    /// Generates the recursion's keys, and leaves the verifier's part of them in the set's folder.
+    pub(crate) fn recursion(&self, vm: Vm, key: &AppKey, listener: Listener) -> Result<Recursion, Error> {
+        let recursion = self.generate_recursion(key, listener)?;
+        self.stark_key_files(vm)
+            .iter()
+            .zip(recursion.key.to_bytes())
+            .try_for_each(|(path, bytes)| files::write(path, &bytes))?;
+        Ok(recursion)
+    }
+
+    fn generate_recursion(&self, key: &AppKey, listener: Listener) -> Result<Recursion, Error> {
+        listener(Progress::Stage("generating the recursion's keys", None));
+        Ok(Recursion::new(key, self.exe_commitment()?))
+    }
+
+    fn stark_key_files(&self, vm: Vm) -> [PathBuf; 2] {
+        ["agg.vk", if vm == Vm::Stock { "stock.baseline.json" } else { "baseline.json" }]
+            .map(|name| self.folder.join(name))
+    }
+
+    fn stark_key(&self, vm: Vm, listener: Listener) -> Result<StarkKey, Error> {
+        let [key, baseline] = self.stark_key_files(vm);
+        if !(key.exists() && baseline.exists()) {
+            return Ok(self.generate_recursion(&self.app_key(vm)?, listener)?.key);
+        }
+        StarkKey::from_bytes([&files::read(&key)?, &files::read(&baseline)?]).map_err(files::damaged(&baseline))
+    }
+}

@@ -1,0 +1,139 @@
+//! Compiles one path, as boldly as its samples allow.
+
+use optiprof_chip::{Chip, cost};
+use optiprof_program::{BlockId, Item};
+
+use crate::Options;
+use crate::evidence::{Facts, Policy, confidence};
+use crate::lift::{Lifted, Place, lift};
+use crate::lower::{Lowered, Settings, lower};
+use crate::trace::{Position, Trace};
+
+/// The prices of a miss that are tried, in rows of the chip itself.
+const MISS_PRICES: [f32; 4] = [f32::INFINITY, 8.0, 2.0, 0.5];
+/// The price of a miss while lifting. No twin catches those, since twins share the lifted path.
+const LIFTING_MISS_PRICE: f32 = 4.0;
+/// Roughly the share of a path's stock cost that its chip costs.
+const TYPICAL_COST_SHARE: f32 = 0.12;
+/// What facts about timestamps usually take off a register's access and a word's, in columns and in messages.
+const TIMING_SAVINGS: [[f32; 2]; 2] = [[1.5, 1.2], [1.0, 0.8]];
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Size {
+    pub cost: f32,
+    pub columns: f32,
+    pub messages: f32,
+}
+
+/// One circuit for a path.
+pub struct Variant {
+    pub chip: Chip,
+    pub size: Size,
+}
+
+pub struct Compiler<'a> {
+    pub trace: &'a Trace<'a>,
+    pub options: &'a Options,
+}
+
+impl Compiler<'_> {
+    fn items(&self, blocks: &[BlockId]) -> Vec<Item> {
+        blocks.iter().flat_map(|&id| &self.trace.blocks[id].items).copied().collect()
+    }
+
+    fn typical_cost(&self, blocks: &[BlockId]) -> f32 {
+        TYPICAL_COST_SHARE * blocks.iter().map(|id| self.trace.stock_costs[id.0 as usize]).sum::<f32>()
+    }
+
+    /// Sampled facts need enough runs of the path to be sure of, and a second input to bear them out.
+    fn facts(&self, samples: &[Position], population: usize) -> Facts {
+        let run = |position: Option<&Position>| position.map(|&position| self.trace.run(position));
+        let all_runs = self.trace.profile.windows.iter().map(|window| window.run);
+        let one_input = run(samples.first()) == run(samples.last()) && all_runs.clone().min() != all_runs.max();
+        match confidence(population as f64, population as f64)[0] >= self.options.min_hit {
+            _ if !self.options.optimism => Facts::None,
+            false => Facts::Exact,
+            true if one_input => Facts::Sturdy,
+            true => Facts::All,
+        }
+    }
+
+    /// `samples` are some of the `population` places where the path runs.
+    pub fn lift(&self, blocks: &[BlockId], samples: &[Position], population: usize) -> Option<Lifted> {
+        let miss_price = LIFTING_MISS_PRICE * self.typical_cost(blocks);
+        let policy = Policy {
+            facts: self.facts(samples, population),
+            miss_price,
+            max_misses: (1.0 - self.options.min_hit) / 4.0,
+        };
+        lift(self.trace, &self.items(blocks), samples, policy)
+    }
+
+    fn lower(
+        &self,
+        blocks: &[BlockId],
+        lifted: &Lifted,
+        facts: Facts,
+        miss_price: f32,
+        timed: bool,
+    ) -> Option<Lowered> {
+        let mut evidence = lifted.evidence.clone();
+        evidence.policy = Policy { facts, miss_price, max_misses: 0.8 * (1.0 - self.options.min_hit) };
+        let settings =
+            Settings { bounds: self.trace.program.config.bounds(), public_inputs: self.options.public_inputs, timed };
+        lower(lifted, evidence, settings, self.trace.blocks[blocks[0]].start())
+    }
+
+    /// The size of the path's chip, before the other paths are known and timestamps with them.
+    pub fn estimate(&self, blocks: &[BlockId], samples: &[Position], population: usize) -> Option<Size> {
+        let lifted = self.lift(blocks, samples, population)?;
+        let facts = lifted.evidence.policy.facts;
+        let lowered = self.lower(blocks, &lifted, facts, f32::INFINITY, false)?;
+        let mut size = size(&lowered);
+        for access in lifted.accesses.iter().filter(|_| matches!(facts, Facts::Sturdy | Facts::All)) {
+            let share = if facts == Facts::All { 1.0 } else { 0.4 };
+            let [columns, messages] =
+                TIMING_SAVINGS[usize::from(!matches!(access.place, Place::Register(_)))].map(|saved| saved * share);
+            size.columns -= columns;
+            size.messages -= messages;
+            size.cost -= columns * cost::CELL + messages * cost::LOOKUP;
+        }
+        (lowered.evidence.expected_hit_rate() > 0.0).then_some(size)
+    }
+
+    /// The circuits whose facts meet the hit rate, and last the careful one, which has no facts about values or time.
+    pub fn variants(&self, blocks: &[BlockId], lifted: &Lifted, planned_cost: f32) -> Vec<Variant> {
+        let most = lifted.evidence.policy.facts;
+        let priced = MISS_PRICES.map(|price| (Facts::All, price * planned_cost));
+        let plainer = [Facts::Sturdy, Facts::Exact, Facts::None].map(|facts| (facts, f32::INFINITY));
+        let policies = priced.into_iter().chain(plainer).filter(|policy| policy.0 <= most);
+        let lowered = policies.filter_map(|(facts, miss_price)| {
+            let lowered = self.lower(blocks, lifted, facts, miss_price, true)?;
+            (facts <= Facts::Exact || lowered.evidence.meets(self.options.min_hit)).then_some(lowered)
+        });
+        lowered
+            .map(|lowered| Variant { size: size(&lowered), chip: self.chip(blocks, lifted, lowered, planned_cost) })
+            .collect()
+    }
+
+    fn chip(&self, blocks: &[BlockId], lifted: &Lifted, lowered: Lowered, planned_cost: f32) -> Chip {
+        let all = || blocks.iter().map(|&id| &self.trace.blocks[id]);
+        Chip {
+            blocks: all().map(|block| block.start()).collect(),
+            path: self.items(blocks),
+            pcs: all().flat_map(|block| &block.pcs).copied().collect(),
+            expected_hit_rate: lowered.evidence.expected_hit_rate() as f32,
+            steps: lowered.evidence.steps,
+            next_pc: lifted.next_pc,
+            ticks: lifted.ticks,
+            circuit: lowered.circuit,
+            derivation: lowered.derivation,
+            planned_cost,
+        }
+    }
+}
+
+fn size(lowered: &Lowered) -> Size {
+    let circuit = &lowered.circuit;
+    Size { cost: cost::row(circuit), columns: circuit.columns.len() as f32, messages: circuit.messages.len() as f32 }
+}

@@ -1,0 +1,190 @@
+//! A chip's steps so far, their values on recorded runs of its path, and the judge of every fact.
+//!
+//! A fact only ever *adds* a constraint, so a wrong judgement here costs hits and never soundness.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use optiprof_chip::{Check, FactKind, Linear, Slot, Step};
+use rustc_hash::FxHasher;
+
+/// The normal quantile of the one-sided 90% confidence bound on hit rates.
+const Z: f64 = 1.28;
+/// The samples on which two slots must agree before they are compared on all.
+const SIGNATURE_SAMPLES: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Facts {
+    None,
+    /// Only what held in every execution of every profiled run.
+    Exact,
+    /// And those that seldom hold by chance.
+    Sturdy,
+    All,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Policy {
+    pub facts: Facts,
+    /// What a fact must gain on every row for each miss that it adds.
+    pub miss_price: f32,
+    /// The share of the samples that all facts together may give up.
+    pub max_misses: f64,
+}
+
+#[derive(Clone)]
+pub struct Evidence {
+    pub steps: Vec<Step>,
+    pub policy: Policy,
+    /// By slot, then by sample.
+    values: Vec<Arc<[i64]>>,
+    /// The profiled run that each sample is from.
+    runs: Arc<[u32]>,
+    /// The samples on which the guard so far holds.
+    hits: Vec<usize>,
+    /// The samples that were alone in refuting some fact. Had they been left out, they would have missed.
+    lone: Vec<bool>,
+}
+
+/// Wilson's bounds on a rate of `hits` in `total`.
+pub fn confidence(hits: f64, total: f64) -> [f64; 2] {
+    let spread = Z * (hits * (total - hits) / total.max(1.0) + Z * Z / 4.0).sqrt();
+    [-spread, spread].map(|side| (hits + Z * Z / 2.0 + side) / (total + Z * Z))
+}
+
+impl Evidence {
+    pub fn new(runs: Arc<[u32]>, policy: Policy) -> Self {
+        let (hits, lone) = ((0..runs.len()).collect(), vec![false; runs.len()]);
+        let mut evidence = Self { steps: Vec::new(), policy, values: Vec::new(), runs, hits, lone };
+        assert_eq!([Step::Constant(1), Step::Clock].map(|step| evidence.push(step)), [Slot::VALID, Slot::CLOCK]);
+        evidence
+    }
+
+    pub fn push(&mut self, step: Step) -> Slot {
+        let values = match step {
+            // No later step reads these.
+            Step::Inverse(_) | Step::Write { .. } | Step::Require { .. } => self.values[0].clone(),
+            _ => (0..self.runs.len()).map(|sample| step.apply(|slot| self.values[slot.index()][sample])).collect(),
+        };
+        self.values.push(values);
+        self.steps.push(step);
+        Slot(self.steps.len() as u32 - 1)
+    }
+
+    /// Supplies the values of a step that reads the machine.
+    pub fn observe(&mut self, slot: Slot, values: impl Iterator<Item = i64>) {
+        self.values[slot.index()] = values.collect();
+    }
+
+    pub fn slot(&mut self, value: &Linear) -> Slot {
+        match value.terms[..] {
+            [(slot, 1)] if value.constant == 0 => slot,
+            _ => self.push(Step::Sum(value.clone())),
+        }
+    }
+
+    pub fn values(&self, slot: Slot) -> &[i64] {
+        &self.values[slot.index()]
+    }
+
+    fn at(&self, value: &Linear, sample: usize) -> i64 {
+        value.evaluate(|slot| self.values[slot.index()][sample])
+    }
+
+    /// The value that a fact would be about: the median of three samples, so that one outlier hides nothing.
+    pub fn typical(&self, value: &Linear) -> Option<i64> {
+        let last = self.hits.len().checked_sub(1)?;
+        let mut three = [0, last / 2, last].map(|index| self.at(value, self.hits[index]));
+        three.sort_unstable();
+        Some(three[1])
+    }
+
+    /// Equal for slots that are always equal.
+    pub fn signature(&self, slot: Slot) -> u64 {
+        let mut hasher = FxHasher::default();
+        let stride = self.runs.len().div_ceil(SIGNATURE_SAMPLES).max(1);
+        self.values(slot).iter().step_by(stride).for_each(|value| value.hash(&mut hasher));
+        hasher.finish()
+    }
+
+    /// The least and greatest of `view` of the slot, in each run that has samples.
+    pub fn extremes_by_run(&self, slot: Slot, view: impl Fn(i64) -> i64) -> Vec<[i64; 2]> {
+        let runs = self.hits.chunk_by(|&a, &b| self.runs[a] == self.runs[b]);
+        let widen = |[min, max]: [i64; 2], value: i64| [min.min(value), max.max(value)];
+        runs.map(|run| run.iter().map(|&sample| view(self.values(slot)[sample])).fold([i64::MAX, i64::MIN], widen))
+            .collect()
+    }
+
+    /// Whether the samples on which `holds` fails are few enough to give up for `gain` on every other row.
+    pub fn tolerates(&mut self, gain: f32, value: &Linear, holds: impl Fn(i64) -> bool) -> bool {
+        let budget = self.policy.max_misses * self.runs.len() as f64 - (self.runs.len() - self.hits.len()) as f64;
+        let allowed = budget.min(f64::from(gain / self.policy.miss_price) * self.hits.len() as f64) as usize;
+        let (mut misses, mut last) = (0, 0);
+        for &sample in &self.hits {
+            if !holds(self.at(value, sample)) {
+                (misses, last) = (misses + 1, sample);
+                if misses > allowed.max(1) {
+                    return false;
+                }
+            }
+        }
+        if misses == 1 {
+            self.lone[last] = true;
+        }
+        misses <= allowed
+    }
+
+    /// Whether the policy takes such a fact, and the samples bear it out.
+    pub fn likely(&mut self, kind: FactKind, gain: f32, value: &Linear, holds: impl Fn(i64) -> bool) -> bool {
+        let allowed = match self.policy.facts {
+            Facts::None | Facts::Exact => false,
+            Facts::Sturdy => matches!(kind, FactKind::SmallWord | FactKind::Recent),
+            Facts::All => true,
+        };
+        allowed && self.tolerates(gain, value, holds)
+    }
+
+    /// Adds `0 <= value < 2^bits` to the guard if that is likely. The caller must enforce it in the circuit.
+    pub fn guess(&mut self, kind: FactKind, gain: f32, value: &Linear, bits: u32) -> bool {
+        self.guess_with_headroom(kind, gain, value, bits, 0)
+    }
+
+    /// As [`Self::guess`], for a value that may be `2^headroom` times larger on inputs to come.
+    pub fn guess_with_headroom(&mut self, kind: FactKind, gain: f32, value: &Linear, bits: u32, headroom: u32) -> bool {
+        let likely = self.likely(kind, gain, value, |value| value >> (bits - headroom) == 0);
+        if likely {
+            self.require(Check::Fact(kind), value, bits);
+        }
+        likely
+    }
+
+    /// Adds `0 <= value < 2^bits` to the guard.
+    pub fn require(&mut self, check: Check, value: &Linear, bits: u32) {
+        let of = self.slot(value);
+        let zero = if bits == 0 { of } else { self.push(Step::Floor { of, shift: bits }) };
+        self.push(Step::Require { zero, check });
+        self.give_up(&zero.into(), |value| value != 0);
+    }
+
+    /// Counts as misses the samples on which `fails`.
+    pub fn give_up(&mut self, value: &Linear, fails: impl Fn(i64) -> bool) {
+        let mut hits = std::mem::take(&mut self.hits);
+        hits.retain(|&sample| !fails(self.at(value, sample)));
+        self.hits = hits;
+    }
+
+    /// The hit rate to expect on runs that were not sampled, by leaving out one sample at a time.
+    pub fn expected_hit_rate(&self) -> f64 {
+        self.hits.iter().filter(|&&sample| !self.lone[sample]).count() as f64 / self.runs.len().max(1) as f64
+    }
+
+    /// Whether the hit rate is confidently at least `min_hit`, and clearly below it in no single run.
+    pub fn meets(&self, min_hit: f64) -> bool {
+        let total = self.runs.len() as f64;
+        let in_each_run = self.runs.chunk_by(PartialEq::eq).all(|run| {
+            let hits = self.hits.iter().filter(|&&sample| self.runs[sample] == run[0]).count();
+            confidence(hits as f64, run.len() as f64)[1] >= min_hit
+        });
+        in_each_run && confidence(self.expected_hit_rate() * total, total)[0] >= min_hit
+    }
+}

@@ -1,0 +1,69 @@
+//! Compiles a profile into fused chips.
+
+mod compile;
+mod evidence;
+mod lift;
+mod lower;
+mod select;
+mod timing;
+mod trace;
+mod twins;
+
+use compile::Compiler;
+use optiprof_chip::ChipSet;
+use optiprof_profiler::Profile;
+use optiprof_program::{Program, Selects};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use trace::Trace;
+
+/// How many times [`synthesize`] reports progress.
+pub const PROGRESS_STEPS: usize = select::ROUNDS;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Options {
+    /// The least share of a path's runs on which all the facts of its chip must hold.
+    pub min_hit: f64,
+    pub max_chips: usize,
+    /// Whether chips may rely on facts about values and timing.
+    pub optimism: bool,
+    /// Whether a path may be longer than a basic block.
+    pub superblocks: bool,
+    /// Ignores what a proof can hold. Such a set can be measured and not proved.
+    pub unbounded: bool,
+    /// Whether any byte of the training runs may become a constant in a chip.
+    pub public_inputs: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            min_hit: 0.95,
+            max_chips: 232,
+            optimism: true,
+            superblocks: true,
+            unbounded: false,
+            public_inputs: false,
+        }
+    }
+}
+
+/// The result depends on the arguments alone, and not on the number of threads.
+pub fn synthesize(program: &Program, profile: &Profile, options: &Options, progress: &(dyn Fn() + Sync)) -> ChipSet {
+    let selects = if options.superblocks { trace::unpredictable_branches(program, profile) } else { Selects::new() };
+    let trace = Trace::new(program, profile, &selects);
+    let compiler = Compiler { trace: &trace, options };
+    let select::Selection { paths, parse, budget } = select::select(&compiler, progress);
+
+    let mut samples = vec![Vec::new(); paths.len()];
+    parse.iter().flatten().for_each(|unit| _ = unit.path.map(|path| samples[path].push(unit.start)));
+    let lift = |(path, samples): (&select::Path, &Vec<_>)| compiler.lift(&path.blocks, samples, samples.len());
+    let mut lifted: Vec<_> = paths.par_iter().zip(&samples).map(lift).collect();
+    timing::observe(&trace, &parse, &mut lifted);
+
+    let circuits = paths.par_iter().zip(lifted).filter_map(|(path, lifted)| {
+        Some(twins::Circuits { variants: compiler.variants(&path.blocks, &lifted?, path.size.cost), worth: path.worth })
+    });
+    let chips = twins::choose(circuits.collect(), &budget);
+    ChipSet { selects: selects.clone(), chips }
+}

@@ -1,0 +1,273 @@
+//! Lifts a path to word-level SSA, in which each register is read and written at most once.
+
+mod assume;
+mod expand;
+mod graph;
+mod memory;
+
+use std::collections::BTreeMap;
+
+use graph::Graph;
+use memory::Words;
+use optiprof_chip::{Check, Rewrite, Slot, Step};
+use optiprof_program::{AluOp, Instruction, Item, Operand, Reg, Role, Space};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::evidence::{Evidence, Policy};
+use crate::trace::{Position, Trace};
+
+pub struct Lifted {
+    pub evidence: Evidence,
+    pub rewrites: Vec<Rewrite>,
+    pub accesses: Vec<Access>,
+    pub views: Vec<View>,
+    pub conditions: Vec<Condition>,
+    pub next_pc: Slot,
+    pub ticks: u32,
+    /// For words that are read, the bits that were ever 1 in the whole profile.
+    pub ones_ever: FxHashMap<Slot, u32>,
+    /// The words that serve as addresses.
+    pub pointers: FxHashSet<Slot>,
+}
+
+/// One pair of messages on the memory bus.
+#[derive(Clone, Copy)]
+pub struct Access {
+    pub place: Place,
+    pub tick: u32,
+    /// The `Read` step. Its `Previous` step is the next.
+    pub before: Slot,
+    pub after: Slot,
+    /// How many of the path's loads and stores come before it.
+    pub skipped: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    Register(Reg),
+    /// Counted from the word that holds the view's origin.
+    Word {
+        view: usize,
+        index: i32,
+    },
+}
+
+/// Memory as seen from one address, whose alignment may differ from row to row.
+pub struct View {
+    pub origin: Slot,
+    /// The origin's low two bits.
+    pub lane: Slot,
+    /// The values that those bits may have.
+    pub lanes: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Condition {
+    Flag(Slot, bool),
+    SamePlace(Place, Place),
+}
+
+impl Access {
+    pub fn previous(&self) -> Slot {
+        Slot(self.before.0 + 1)
+    }
+}
+
+/// `None` if the path contradicts itself. `samples` are in order, and the path runs from each.
+pub fn lift(trace: &Trace, path: &[Item], samples: &[Position], policy: Policy) -> Option<Lifted> {
+    let evidence = Evidence::new(samples.iter().map(|&position| trace.run(position)).collect(), policy);
+    let mut lifter = Lifter {
+        trace,
+        samples,
+        graph: Graph::new(evidence),
+        accesses: Vec::new(),
+        registers: [None; 32],
+        words: Words::default(),
+        select: None,
+        ones_ever: FxHashMap::default(),
+        pointers: FxHashSet::default(),
+    };
+    let (last, rest) = path.split_last()?;
+    for (item, next) in rest.iter().zip(&path[1..]) {
+        let exit = lifter.item(item);
+        lifter.graph.assume_exit(exit, next.pc);
+    }
+    let next_pc = match lifter.item(last) {
+        Exit::Onward => lifter.graph.constant(last.pc + 4),
+        Exit::To(target) => target,
+        Exit::Branch { flag, targets } => {
+            let [no, yes] = targets.map(|target| lifter.graph.constant(target));
+            lifter.graph.select(flag, yes, no)
+        }
+    };
+    if matches!(last.instruction, Instruction::JumpRegister { .. }) {
+        // `jalr` would clear the bit. A row that did not would send a pc that nothing receives.
+        let low_bit = lifter.graph.evidence.push(Step::Bits { of: next_pc, shift: 0, width: 1 });
+        lifter.graph.evidence.require(Check::Domain, &low_bit.into(), 0);
+        lifter.pointers.insert(lifter.graph.split_offset(next_pc).0);
+    }
+    lifter.finish(next_pc)
+}
+
+struct Lifter<'a> {
+    trace: &'a Trace<'a>,
+    samples: &'a [Position],
+    graph: Graph,
+    accesses: Vec<Access>,
+    /// The access of each register that has been touched.
+    registers: [Option<usize>; 32],
+    words: Words,
+    select: Option<Select>,
+    ones_ever: FxHashMap<Slot, u32>,
+    pointers: FxHashSet<Slot>,
+}
+
+/// Where control goes after an instruction.
+enum Exit {
+    Onward,
+    To(Slot),
+    /// The targets for a flag of 0 and of 1.
+    Branch {
+        flag: Slot,
+        targets: [u32; 2],
+    },
+}
+
+/// A select whose arms are being lifted.
+struct Select {
+    flag: Slot,
+    /// What the arm for each outcome has written.
+    arms: [BTreeMap<Reg, Slot>; 2],
+}
+
+impl Lifter<'_> {
+    fn item(&mut self, &Item { pc, instruction, role }: &Item) -> Exit {
+        let arm = if let Role::Arm(outcome) = role { Some(usize::from(outcome)) } else { None };
+        if arm.is_none() {
+            self.join_arms();
+        }
+        let ones = self.trace.profile.cells.get(&pc).filter(|_| arm.is_none()).map(|cells| cells.ones);
+        let [rs1, rs2, _] = instruction.registers().map(|register| register.unwrap_or(Reg::ZERO));
+        let [a, b] = [(rs1, 1), (rs2, 0)].map(|(register, operand)| {
+            let value = self.read(register, arm);
+            self.ones_ever.extend(ones.map(|ones| (value, ones[operand])));
+            value
+        });
+        let (rd, result, next_pc) = match instruction {
+            Instruction::Alu { op, rd, operand, .. } => {
+                let b = if let Operand::Immediate(value) = operand { self.graph.constant(value) } else { b };
+                (rd, self.graph.operation(op, a, b), None)
+            }
+            Instruction::Constant { rd, value } => (rd, self.graph.constant(value), None),
+            Instruction::Load { rd, offset, size, signed, .. } => {
+                let address = self.graph.with(AluOp::Add, a, offset);
+                let (value, spare) = (self.load(address, size.into()), 32 - 8 * u32::from(size));
+                let top = signed.then(|| self.graph.with(AluOp::Sll, value, spare));
+                (rd, top.map_or(value, |top| self.graph.with(AluOp::Sra, top, spare)), None)
+            }
+            Instruction::Store { offset, size, .. } => {
+                let address = self.graph.with(AluOp::Add, a, offset);
+                self.store(address, size.into(), b);
+                return Exit::Onward;
+            }
+            Instruction::Branch { test, if_true, if_false, .. } => {
+                let flag = self.graph.alu(test, a, b);
+                if role == Role::Select {
+                    self.select = Some(Select { flag, arms: Default::default() });
+                    return Exit::Onward;
+                }
+                return Exit::Branch { flag, targets: [if_false, if_true] };
+            }
+            Instruction::Jump { rd, link, target } => {
+                (rd, self.graph.constant(link), Some(self.graph.constant(target)))
+            }
+            Instruction::JumpRegister { rd, link, offset, .. } => {
+                (rd, self.graph.constant(link), Some(self.graph.with(AluOp::Add, a, offset)))
+            }
+            Instruction::System(_) => {
+                self.graph.contradicted = true;
+                return Exit::Onward;
+            }
+        };
+        match (arm, &mut self.select) {
+            _ if rd == Reg::ZERO => {}
+            (Some(arm), Some(select)) => _ = select.arms[arm].insert(rd, result),
+            _ => self.write(rd, result),
+        }
+        next_pc.map_or(Exit::Onward, Exit::To)
+    }
+
+    fn join_arms(&mut self) {
+        let Some(Select { flag, arms }) = self.select.take() else { return };
+        let mut written: Vec<_> = arms.iter().flat_map(BTreeMap::keys).copied().collect();
+        written.sort();
+        written.dedup();
+        for register in written {
+            let [no, yes] =
+                [0, 1].map(|arm| arms[arm].get(&register).copied().unwrap_or_else(|| self.read(register, None)));
+            let value = self.graph.select(flag, yes, no);
+            self.write(register, value);
+        }
+    }
+
+    fn read(&mut self, register: Reg, arm: Option<usize>) -> Slot {
+        if register == Reg::ZERO {
+            return self.graph.constant(0);
+        }
+        let in_arm = self.select.as_ref().zip(arm).and_then(|(select, arm)| select.arms[arm].get(&register).copied());
+        let value = in_arm.unwrap_or_else(|| {
+            let access = self.register(register);
+            self.accesses[access].after
+        });
+        self.graph.known(value)
+    }
+
+    fn write(&mut self, register: Reg, value: Slot) {
+        let access = self.register(register);
+        self.accesses[access].after = value;
+    }
+
+    fn register(&mut self, register: Reg) -> usize {
+        self.registers[register.index()].unwrap_or_else(|| {
+            let (trace, pointer) = (self.trace, self.graph.constant(register.pointer()));
+            let values = self.samples.iter().map(|&position| trace.registers(position)[register.index()].into());
+            let access = self.open(Place::Register(register), pointer, 0, values);
+            *self.registers[register.index()].insert(access)
+        })
+    }
+
+    fn open(&mut self, place: Place, pointer: Slot, tick: u32, values: impl Iterator<Item = i64>) -> usize {
+        let space = if matches!(place, Place::Register(_)) { Space::Registers } else { Space::Memory };
+        let before = self.graph.evidence.push(Step::Read { space, pointer, tick });
+        self.graph.evidence.observe(before, values);
+        self.graph.evidence.push(Step::Previous);
+        self.accesses.push(Access { place, tick, before, after: before, skipped: self.words.operations });
+        self.accesses.len() - 1
+    }
+
+    fn write_back(&mut self, access: usize) {
+        let Access { before, after, .. } = self.accesses[access];
+        if after != before {
+            self.graph.evidence.push(Step::Write { read: before, value: after });
+        }
+    }
+
+    fn finish(mut self, next_pc: Slot) -> Option<Lifted> {
+        let ticks = self.tick();
+        self.registers.into_iter().flatten().for_each(|access| self.write_back(access));
+        let Self { graph, accesses, words, ones_ever, pointers, .. } = self;
+        let Graph { evidence, rewrites, conditions, contradicted, .. } = graph;
+        let views = words.views;
+        (!contradicted).then_some(Lifted {
+            evidence,
+            rewrites,
+            accesses,
+            views,
+            conditions,
+            next_pc,
+            ticks,
+            ones_ever,
+            pointers,
+        })
+    }
+}

@@ -1,0 +1,106 @@
+//! The bytes of a sum, one or two at a time: `sum + carry in = bytes + 2^width * carry out`.
+//!
+//! Sound: the bytes are range-checked, and the carry is checked to be small enough that the equation cannot wrap. So
+//! it holds over the integers, where it has one solution. That also gives the carry tighter bounds than its check.
+
+use optiprof_chip::{FactKind, Gadget, Linear, Slot, Step, cost};
+
+use super::builder::{Builder, bit_length};
+use super::byte::Home;
+use super::{Bytes, NARROW, join};
+
+impl Builder {
+    /// The bytes of `word`, given an expression that equals it modulo 2^32.
+    pub fn bytes_of(&mut self, residue: &Linear, word: Slot) -> Bytes {
+        let digit = |index: usize| residue.map(|value| value.signum() * (value.abs() >> (8 * index) & 255));
+        let bytes = self.ripple(&[0, 1, 2, 3].map(digit), Some(word));
+        std::array::from_fn(|index| bytes[index].clone())
+    }
+
+    /// The low bytes of the sum of `places[i] * 256^i`, as many as there are places.
+    pub fn ripple(&mut self, places: &[Linear], word: Option<Slot>) -> Vec<Linear> {
+        let mut bytes = Vec::new();
+        // The sum of the places from `start` on, which no equation covers yet, with the carry into them.
+        let (mut sum, mut start) = (Linear::default(), 0);
+        for (index, place) in places.iter().enumerate() {
+            let shift = 8 * (index - start) as u32;
+            sum = sum + place * (1 << shift);
+            if let Some([byte, carry]) = (shift == 0).then(|| self.split_for_free(&sum)).flatten() {
+                bytes.push(byte);
+                (sum, start) = (carry, index + 1);
+                continue;
+            }
+            let of = self.evidence.slot(&sum);
+            let slot = self.evidence.push(Step::Bits { of, shift, width: 8 });
+            bytes.push(self.checked_byte(Gadget::Ripple, slot, word.map(|word| Home::new(word, index))));
+
+            let rest = &places[index + 1..];
+            let fixed = self.fixed_carry(&sum, shift + 8, index == 1);
+            let (min, max) = self.bounds(&sum);
+            // A borrow or carry into constants decides them by itself, with no more lookups.
+            let decides_rest = (max >> 8) - (min >> 8) == 1 && rest.iter().all(|place| place.terms.is_empty());
+            let has_room = rest.first().is_some_and(|next| self.is_within(&(&sum + next * 256), -NARROW, NARROW));
+            if fixed.is_some() || shift > 0 || decides_rest || !has_room {
+                sum = self.carry(Gadget::Ripple, &sum, &join(&bytes[start..]), shift + 8, fixed);
+                start = index + 1;
+            }
+        }
+        bytes
+    }
+
+    /// The low byte and the rest, where they need no cell.
+    fn split_for_free(&self, sum: &Linear) -> Option<[Linear; 2]> {
+        match self.fixed_quotient(sum, 8) {
+            Some(carry) => Some([sum - 256 * carry, carry.into()]),
+            None => Some([self.tabulate(sum, |sum| sum & 255)?, self.tabulate(sum, |sum| sum >> 8)?]),
+        }
+    }
+
+    /// `value >> shift`, with the bits below it checked but not kept.
+    pub fn quotient(&mut self, gadget: Gadget, value: &Linear, shift: u32) -> Linear {
+        if let Some(quotient) = self.fixed_quotient(value, shift) {
+            return quotient.into();
+        }
+        let of = self.evidence.slot(value);
+        let slot = self.evidence.push(Step::Bits { of, shift: 0, width: shift });
+        let (remainder, fixed) = (self.checked(gadget, slot, 0, shift), self.fixed_carry(value, shift, true));
+        self.carry(gadget, value, &remainder, shift, fixed)
+    }
+
+    /// `sum >> shift`, if its bounds or a fact fix it.
+    fn fixed_carry(&mut self, sum: &Linear, shift: u32, into_upper_half: bool) -> Option<i64> {
+        self.fixed_quotient(sum, shift).or_else(|| {
+            let carry = self.evidence.typical(sum)? >> shift;
+            // Two terms that each span much of a half will carry on larger inputs, whatever the samples say.
+            let spans_much = |&&(cell, coefficient): &&(Slot, i64)| {
+                let extremes = self.evidence.extremes_by_run(cell, |value| value).concat();
+                let spread = extremes.iter().max().unwrap_or(&0) - extremes.iter().min().unwrap_or(&0);
+                spread * coefficient.abs() >= 1 << (shift - 4)
+            };
+            let steady = !into_upper_half || sum.terms.iter().filter(spans_much).nth(1).is_none();
+            let gain = if shift == 8 { cost::CELL + cost::BYTE_CHECK / 2.0 } else { cost::CELL };
+            (carry.abs() <= 1 && steady && self.evidence.guess(FactKind::Carry, gain, &(sum - (carry << shift)), shift))
+                .then_some(carry)
+        })
+    }
+
+    /// Enforces `sum = remainder + 2^shift * carry`, for a remainder already known to be below `2^shift`.
+    fn carry(&mut self, gadget: Gadget, sum: &Linear, remainder: &Linear, shift: u32, fixed: Option<i64>) -> Linear {
+        if let Some(carry) = fixed {
+            self.equation(gadget, sum - remainder - (carry << shift));
+            return carry.into();
+        }
+        let (min, max) = self.bounds(sum);
+        let (min, max) = (min >> shift, max >> shift);
+        let of = self.evidence.slot(sum);
+        let slot = self.evidence.push(Step::Floor { of, shift });
+        // Two byte checks share one lookup.
+        let bits = match bit_length(max - min) {
+            2..=8 => 8,
+            bits => bits,
+        };
+        let carry = self.checked(gadget, slot, min, bits);
+        self.equation(gadget, sum - remainder - &carry * (1 << shift));
+        if bits == 8 { self.declare(gadget, slot, min, max) } else { carry }
+    }
+}

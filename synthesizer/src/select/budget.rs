@@ -1,0 +1,77 @@
+//! How many chips a proof can afford. Recursion sets the limits, as it pays again for every column and message.
+
+use optiprof_chip::cost;
+
+use crate::Options;
+use crate::compile::Size;
+use crate::trace::Trace;
+
+/// What a leaf proof of four segments can take, less the stock AIRs' share.
+const MAX_COLUMNS: f32 = 28_500.0;
+const MAX_MESSAGES: f32 = 21_000.0;
+/// The terms on which `--unbounded` is measured.
+const UNBOUNDED_INSTRUCTIONS: f32 = 250_000.0;
+const UNBOUNDED_PATH_INSTRUCTIONS: usize = 256;
+const MAX_PATH_INSTRUCTIONS: usize = 768;
+/// Roughly the share of a run's stock cost that chips save.
+const TYPICAL_SAVING: f32 = 0.75;
+
+/// The share of each limit that something takes: chips, columns, messages, recursion's cost, instructions.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage(pub [f32; 5]);
+
+pub struct Budget {
+    limits: [f32; 5],
+    /// The longest superblock, in instructions.
+    pub max_path: usize,
+    /// The limits that bind count for more.
+    weights: [f32; 5],
+}
+
+impl Usage {
+    pub fn plus(self, other: Self, sign: f32) -> Self {
+        Self(std::array::from_fn(|limit| self.0[limit] + sign * other.0[limit]))
+    }
+
+    pub fn greatest(self) -> f32 {
+        self.0.into_iter().fold(0.0, f32::max)
+    }
+}
+
+impl Budget {
+    pub fn new(trace: &Trace, options: &Options) -> Self {
+        const ANY: f32 = f32::INFINITY;
+        let profile = trace.profile;
+        let sampled: f32 = profile.windows.iter().map(|window| window.instructions as f32).sum();
+        let sampled_cost: f64 = trace.ids.iter().map(|id| f64::from(trace.stock_costs[id.0 as usize])).sum();
+        let mean_run =
+            sampled_cost as f32 / sampled.max(1.0) * profile.instructions() as f32 / profile.runs.len().max(1) as f32;
+        // A run like the profiled ones must be no slower than stock even when its proof is aggregated.
+        let recursion = TYPICAL_SAVING * mean_run + cost::SECOND;
+        // A little over a whole number, so that rounding loses no chip.
+        let chips = options.max_chips as f32 + 0.01;
+        let (limits, max_path) = match options.unbounded {
+            true => ([ANY, ANY, ANY, ANY, UNBOUNDED_INSTRUCTIONS], UNBOUNDED_PATH_INSTRUCTIONS),
+            false => ([chips, MAX_COLUMNS, MAX_MESSAGES, recursion, ANY], MAX_PATH_INSTRUCTIONS),
+        };
+        Self { limits, max_path: if options.superblocks { max_path } else { 0 }, weights: [1.0; 5] }
+    }
+
+    pub fn usage(&self, size: Size, instructions: usize) -> Usage {
+        let recursion = cost::recursion(size.columns as usize, size.messages as usize);
+        let amounts = [1.0, size.columns, size.messages, recursion, instructions as f32];
+        Usage(std::array::from_fn(|limit| amounts[limit] / self.limits[limit]))
+    }
+
+    pub fn price(&self, usage: Usage) -> f64 {
+        usage.0.iter().zip(self.weights).map(|(share, weight)| f64::from(share * weight)).sum()
+    }
+
+    /// Makes the limits that `total` leaves slack count for less.
+    pub fn reweigh(&mut self, total: Usage) {
+        let greatest = total.greatest().max(f32::MIN_POSITIVE);
+        let weights: [f32; 5] = std::array::from_fn(|limit| self.weights[limit] * (total.0[limit] / greatest).sqrt());
+        let heaviest = weights.into_iter().fold(f32::MIN_POSITIVE, f32::max);
+        self.weights = weights.map(|weight| (weight / heaviest).max(0.02));
+    }
+}

@@ -1,0 +1,202 @@
+//! Chooses the paths that make the recorded trace cheapest.
+//!
+//! Each round parses the trace as the selector would, takes in the rivals that would save most, and drops the paths
+//! that earn least for their size. Joining neighbours grows superblocks and unrolls loops. The budget starts loose and
+//! tightens, so that a long path is not lost for want of the short ones that it grows from.
+
+mod budget;
+mod propose;
+mod survey;
+
+use std::collections::BTreeMap;
+
+pub use budget::{Budget, Usage};
+use optiprof_fallback::plan::Paths;
+use optiprof_program::BlockId;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use survey::Surveyor;
+pub use survey::{Unit, Worth};
+
+use crate::compile::{Compiler, Size};
+
+/// The rounds with twice the budget, those in which it shrinks, and those at its true size.
+const PHASES: [usize; 3] = [12, 8, 8];
+pub const ROUNDS: usize = PHASES[0] + PHASES[1] + PHASES[2];
+/// The share of the budget that paths may take. Careful twins get the rest.
+const PATHS_SHARE: f32 = 0.93;
+/// New paths compiled in a round, and rivals surveyed.
+const ESTIMATES: usize = 400;
+const RIVALS: usize = 1500;
+/// The runs of a path that its estimate is compiled from.
+const ESTIMATE_SAMPLES: usize = 40;
+/// Rivals that share a block would save the same cost twice, so a round takes in only a few.
+const ADDITIONS_PER_BLOCK: u32 = 3;
+/// A superblock seen this few times is more likely a coincidence than a habit.
+const COINCIDENCE: f64 = 3.0;
+
+#[derive(Clone)]
+pub struct Path {
+    pub blocks: Vec<BlockId>,
+    pub size: Size,
+    pub usage: Usage,
+    pub worth: Worth,
+}
+
+pub struct Selection {
+    pub paths: Vec<Path>,
+    /// The units of each window.
+    pub parse: Vec<Vec<Unit>>,
+    pub budget: Budget,
+}
+
+pub fn select(compiler: &Compiler, progress: &(dyn Fn() + Sync)) -> Selection {
+    let budget = Budget::new(compiler.trace, compiler.options);
+    let mut search = Search {
+        compiler,
+        selection: Selection { paths: Vec::new(), parse: Vec::new(), budget },
+        rivals: Vec::new(),
+        estimates: FxHashMap::default(),
+    };
+    for round in 0..ROUNDS {
+        let shrunk = (round + 1).saturating_sub(PHASES[0]).min(PHASES[1]) as f32 / PHASES[1] as f32;
+        let allowance = PATHS_SHARE * (2.0 - shrunk);
+        search.survey();
+        let mut dropped = search.drop_worst(allowance);
+        let proposed = search.proposals();
+        search.add_best(allowance * 1.1);
+        dropped.extend(proposed);
+        search.set_rivals(dropped);
+        progress();
+    }
+    search.rivals.clear();
+    loop {
+        search.survey();
+        if search.drop_worst(PATHS_SHARE).is_empty() {
+            return search.selection;
+        }
+    }
+}
+
+struct Search<'a> {
+    compiler: &'a Compiler<'a>,
+    selection: Selection,
+    rivals: Vec<Path>,
+    /// `None` for a path that can have no chip.
+    estimates: FxHashMap<Vec<BlockId>, Option<Size>>,
+}
+
+impl Path {
+    /// What it would save on runs that were not profiled, for its share of the budget.
+    fn merit(&self, budget: &Budget) -> f64 {
+        let doubt = if self.blocks.len() > 1 { COINCIDENCE / f64::from(self.worth.rows.max(1)) } else { 0.0 };
+        self.worth.saving * (1.0 - doubt) / budget.price(self.usage)
+    }
+}
+
+fn total_usage(paths: &[Path]) -> Usage {
+    paths.iter().fold(Usage::default(), |total, path| total.plus(path.usage, 1.0))
+}
+
+impl Search<'_> {
+    fn survey(&mut self) {
+        let index = |paths: &[Path]| {
+            let mut index = Paths::default();
+            paths.iter().for_each(|path| _ = index.add(&path.blocks));
+            (index, paths.iter().map(|path| path.size.cost).collect::<Vec<_>>())
+        };
+        let ((chosen, chosen_costs), (rivals, rival_costs)) = (index(&self.selection.paths), index(&self.rivals));
+        let trace = self.compiler.trace;
+        let surveyor = Surveyor { trace, chosen, chosen_costs: &chosen_costs, rivals, rival_costs: &rival_costs };
+        let worths: Vec<_>;
+        (self.selection.parse, worths) =
+            (0..trace.windows.len()).into_par_iter().map(|window| surveyor.window(window)).unzip();
+        for (index, path) in self.selection.paths.iter_mut().chain(&mut self.rivals).enumerate() {
+            path.worth = Worth::default();
+            worths.iter().for_each(|window| path.worth.add(window[index]));
+        }
+    }
+
+    /// Drops the paths that save nothing, and then the worst while the set is over `allowance`.
+    fn drop_worst(&mut self, allowance: f32) -> Vec<Path> {
+        let Selection { paths, budget, .. } = &mut self.selection;
+        let mut total = total_usage(paths);
+        budget.reweigh(total);
+        let mut order: Vec<_> = (0..paths.len()).collect();
+        order.sort_by(|&a, &b| paths[a].merit(budget).total_cmp(&paths[b].merit(budget)));
+        let (mut doomed, mut disturbed) = (vec![false; paths.len()], FxHashSet::default());
+        let floor = order.get(order.len() / 4).map_or(0.0, |&index| paths[index].worth.saving);
+        for index in order {
+            let path = &paths[index];
+            if total.greatest() <= allowance && path.merit(budget) > 0.0 {
+                break;
+            }
+            // Two busy paths that stand in for each other both look needless, but only one is.
+            let is_busy = f64::from(path.size.cost) * f64::from(path.worth.rows) > 10.0 * floor;
+            if !(is_busy && path.blocks.iter().any(|block| disturbed.contains(block))) {
+                disturbed.extend(path.blocks.iter().copied().filter(|_| is_busy));
+                doomed[index] = true;
+            }
+            total = total.plus(path.usage, -1.0);
+        }
+        let mut doomed = doomed.into_iter();
+        paths.extract_if(.., |_| doomed.next() == Some(true)).collect()
+    }
+
+    fn add_best(&mut self, allowance: f32) {
+        let Selection { paths, budget, .. } = &mut self.selection;
+        self.rivals.retain(|rival| rival.merit(budget) > 0.0);
+        self.rivals.sort_by(|a, b| b.merit(budget).total_cmp(&a.merit(budget)));
+        let (mut total, mut additions) = (total_usage(paths), BTreeMap::<BlockId, u32>::new());
+        // Even a full set takes in the rivals that beat its worst path.
+        let worst = paths.iter().map(|path| path.merit(budget)).fold(f64::INFINITY, f64::min);
+        paths.extend(self.rivals.extract_if(.., |rival| {
+            let is_crowded = rival.blocks.iter().any(|block| additions.get(block) >= Some(&ADDITIONS_PER_BLOCK));
+            let after = total.plus(rival.usage, 1.0);
+            let is_wanted = after.greatest() <= allowance / 1.1
+                || (after.greatest() <= allowance * 1.1 && rival.merit(budget) > worst);
+            let is_added = is_wanted && !is_crowded && rival.usage.greatest() <= PATHS_SHARE;
+            if is_added {
+                total = after;
+                let distinct: FxHashSet<_> = rival.blocks.iter().copied().collect();
+                distinct.into_iter().for_each(|block| *additions.entry(block).or_default() += 1);
+            }
+            is_added
+        }));
+    }
+
+    fn proposals(&mut self) -> Vec<Path> {
+        let (compiler, budget) = (self.compiler, &self.selection.budget);
+        let effort = if compiler.options.unbounded { 5 } else { 1 };
+        let mut proposals = propose::propose(compiler.trace, &self.selection.parse, budget.max_path);
+        let mut seen = FxHashSet::default();
+        proposals.retain(|proposal| seen.insert(proposal.blocks));
+        proposals.truncate(effort * RIVALS);
+        let new = proposals.iter().filter(|proposal| !self.estimates.contains_key(proposal.blocks));
+        let new: Vec<_> = new.take(effort * ESTIMATES).collect();
+        self.estimates.par_extend(new.par_iter().map(|proposal| {
+            let stride = proposal.places.len().div_ceil(ESTIMATE_SAMPLES);
+            let samples: Vec<_> = proposal.places.iter().step_by(stride).copied().collect();
+            (proposal.blocks.to_vec(), compiler.estimate(proposal.blocks, &samples, proposal.places.len()))
+        }));
+        let path = |proposal: &propose::Proposal| {
+            let size = (*self.estimates.get(proposal.blocks)?)?;
+            let instructions = proposal.blocks.iter().map(|&id| compiler.trace.blocks[id].items.len()).sum();
+            Some(Path {
+                blocks: proposal.blocks.to_vec(),
+                size,
+                usage: budget.usage(size, instructions),
+                worth: Worth::default(),
+            })
+        };
+        proposals.iter().filter_map(path).collect()
+    }
+
+    /// Keeps the best of the rivals that were passed over, beside the new ones.
+    fn set_rivals(&mut self, new: Vec<Path>) {
+        self.rivals.truncate(RIVALS / 3);
+        self.rivals.extend(new);
+        let mut seen: FxHashSet<_> = self.selection.paths.iter().map(|path| path.blocks.clone()).collect();
+        self.rivals.retain(|rival| seen.insert(rival.blocks.clone()));
+    }
+}

@@ -1,0 +1,59 @@
+//! Paths worth a look, given how the chosen ones parse the trace.
+
+use optiprof_program::BlockId;
+use rustc_hash::FxHashMap;
+
+use super::Unit;
+use crate::trace::{Position, Trace};
+
+/// Roughly what joining two rows saves: the registers that both touch.
+const JOIN_SAVING: f32 = 120.0;
+/// Trimming a block off a path helps only where it lets the path serve more often.
+const TRIM_SAVING: f32 = 30.0;
+
+pub struct Proposal<'a> {
+    pub blocks: &'a [BlockId],
+    /// Where it would run, in order.
+    pub places: Vec<Position>,
+    promise: f32,
+}
+
+/// Each block left to the stock chips, each two units in a row, and each path less its first or last block.
+/// The most promising come first.
+pub fn propose<'a>(trace: &'a Trace, parse: &[Vec<Unit>], max_path: usize) -> Vec<Proposal<'a>> {
+    // Units are told apart by number, which is much quicker than by their blocks.
+    let name = |unit: &Unit| unit.path.map_or(trace.ids[unit.start as usize].0, |path| !(path as u32));
+    let mut found = FxHashMap::<(u32, u32), Vec<Unit>>::default();
+    let mut singles = FxHashMap::<u32, Vec<Unit>>::default();
+    for units in parse {
+        for pair in units.windows(2) {
+            found.entry((name(&pair[0]), name(&pair[1]))).or_default().push(Unit { end: pair[1].end, ..pair[0] });
+        }
+        units.iter().for_each(|unit| singles.entry(name(unit)).or_default().push(*unit));
+    }
+
+    let mut proposals = Vec::new();
+    let mut offer = |units: &[Unit], trim: [Position; 2], saving: f32| {
+        let blocks = &trace.ids[(units[0].start + trim[0]) as usize..(units[0].end - trim[1]) as usize];
+        let length: usize = blocks.iter().map(|&id| trace.blocks[id].items.len()).sum();
+        let fits = blocks.len() == 1 || (1..=max_path).contains(&length);
+        if fits && blocks.iter().all(|&id| !trace.blocks[id].is_system()) {
+            let places = units.iter().map(|unit| unit.start + trim[0]).collect();
+            proposals.push(Proposal { blocks, places, promise: saving * units.len() as f32 });
+        }
+    };
+    let stock_cost = |name: u32| trace.stock_costs.get(name as usize).copied().unwrap_or_default();
+    for ((first, second), units) in &found {
+        offer(units, [0, 0], JOIN_SAVING + (stock_cost(*first) + stock_cost(*second)) / 2.0);
+    }
+    for (&name, units) in &singles {
+        match units[0].path {
+            None => offer(units, [0, 0], stock_cost(name)),
+            Some(_) => [[1, 0], [0, 1]].into_iter().for_each(|trim| offer(units, trim, TRIM_SAVING)),
+        }
+    }
+    proposals.sort_by(|a, b| {
+        b.promise.total_cmp(&a.promise).then_with(|| (a.blocks, &a.places).cmp(&(b.blocks, &b.places)))
+    });
+    proposals
+}

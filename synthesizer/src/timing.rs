@@ -1,0 +1,96 @@
+//! Runs the clock over the parsed trace, so that each chip learns when its words were last touched.
+
+use optiprof_chip::{Slot, Step};
+use optiprof_program::Reg;
+use rustc_hash::FxHashMap;
+
+use crate::lift::{Lifted, Place};
+use crate::select::Unit;
+use crate::trace::{Position, Trace, noise};
+
+/// Late enough for the oldest word to have a timestamp.
+const WINDOW_START: i64 = 1 << 25;
+const OLDEST: u32 = 1 << 24;
+
+/// Fills in the `Clock` and `Previous` steps of each lifted path, whose samples are its units in `parse`.
+pub fn observe(trace: &Trace, parse: &[Vec<Unit>], paths: &mut [Option<Lifted>]) {
+    // By path, then by access with the clock last, then by sample.
+    let mut seen: Vec<_> =
+        paths.iter().map(|path| vec![Vec::new(); path.as_ref().map_or(0, |path| path.accesses.len() + 1)]).collect();
+    for units in parse {
+        let mut clock = Clock::new(trace, units.first().map_or(0, |unit| unit.start));
+        for unit in units {
+            match unit.path.and_then(|path| Some((paths[path].as_ref()?, &mut seen[path]))) {
+                Some((lifted, seen)) => clock.row(unit.start, lifted, seen),
+                None => (unit.start..unit.end).for_each(|position| clock.stock_block(position)),
+            }
+        }
+    }
+    for (lifted, seen) in paths.iter_mut().zip(seen).filter_map(|(path, seen)| Some((path.as_mut()?, seen))) {
+        let slots = lifted.accesses.iter().map(|access| access.previous()).chain([Slot::CLOCK]);
+        slots.zip(seen).for_each(|(slot, values)| lifted.evidence.observe(slot, values.into_iter()));
+    }
+}
+
+struct Clock<'a> {
+    trace: &'a Trace<'a>,
+    now: i64,
+    registers: [i64; 32],
+    words: FxHashMap<u32, i64>,
+}
+
+impl<'a> Clock<'a> {
+    fn new(trace: &'a Trace, position: Position) -> Self {
+        // What came before the window is not recorded, but most registers are touched often.
+        let registers =
+            std::array::from_fn(|register| WINDOW_START - 1 - i64::from(noise(position, register as u32) % 64));
+        Self { trace, now: WINDOW_START, registers, words: FxHashMap::default() }
+    }
+
+    fn row(&mut self, position: Position, lifted: &Lifted, seen: &mut [Vec<i64>]) {
+        let sample = seen[0].len();
+        for (access, seen) in lifted.accesses.iter().zip(seen.iter_mut()) {
+            let time = self.now + i64::from(access.tick);
+            seen.push(match (access.place, &lifted.evidence.steps[access.before.index()]) {
+                (Place::Word { .. }, &Step::Read { pointer, .. }) => {
+                    let pointer = lifted.evidence.values(pointer)[sample] as u32;
+                    self.words
+                        .insert(pointer, time)
+                        .unwrap_or_else(|| self.before_window(position, access.skipped, pointer))
+                }
+                (Place::Register(register), _) => self.touch(register, time),
+                _ => unreachable!("an access starts with a read"),
+            });
+        }
+        seen[lifted.accesses.len()].push(self.now);
+        self.now += i64::from(lifted.ticks);
+    }
+
+    fn touch(&mut self, register: Reg, time: i64) -> i64 {
+        std::mem::replace(&mut self.registers[register.index()], time)
+    }
+
+    /// A tick for each instruction is too many, which errs on the safe side. The noise rules out exact facts.
+    fn before_window(&self, position: Position, skipped: usize, pointer: u32) -> i64 {
+        match self.trace.next_access(position, skipped, pointer).map_or(OLDEST, |access| access.age.min(OLDEST)) {
+            0 => 0,
+            age => self.now - i64::from(age + noise(position, pointer) % 64),
+        }
+    }
+
+    /// Stock instructions take up to three ticks each. The noise keeps facts from depending on how many.
+    fn stock_block(&mut self, position: Position) {
+        let mut accesses = self.trace.accesses(position).iter();
+        for item in &self.trace.blocks[self.trace.ids[position as usize]].items {
+            let time = |salt: u32| self.now + i64::from(noise(position, item.pc + salt) % 3);
+            let times = [0, 1, 2, 3].map(time);
+            for (register, time) in item.instruction.registers().into_iter().zip(times) {
+                register.map(|register| self.touch(register, time));
+            }
+            if let Some(access) = item.instruction.accesses_memory().then(|| accesses.next()).flatten() {
+                self.words.insert(access.address & !3, times[3]);
+            }
+            self.now += 3 + i64::from(noise(position, !item.pc) % 2);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The profile's windows, run again and cut into blocks.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use optiprof_chip::cost;
+use optiprof_profiler::{Access, Profile, Window};
+use optiprof_program::{BlockId, Blocks, Cpu, Instruction, Memory, Program, Selects};
+
+/// A branch becomes a select if its rarer direction has at least this share.
+const UNPREDICTABLE: f64 = 0.08;
+/// How many accesses ahead to look for a word that a chip touches before the program does.
+const LOOK_AHEAD: usize = 24;
+
+/// An index into [`Trace::ids`].
+pub type Position = u32;
+
+pub struct Trace<'a> {
+    pub program: &'a Program,
+    pub profile: &'a Profile,
+    pub blocks: Blocks<'a>,
+    /// By block id.
+    pub stock_costs: Vec<f32>,
+    /// The blocks of every window, one window after another.
+    pub ids: Vec<BlockId>,
+    pub windows: Vec<Range<usize>>,
+    states: Vec<State>,
+}
+
+/// The machine as a block starts.
+struct State {
+    registers: [u32; 32],
+    window: u32,
+    access: u32,
+}
+
+/// The branches that are too unpredictable to assert. Copies of one branch are judged together.
+pub fn unpredictable_branches(program: &Program, profile: &Profile) -> Selects {
+    let mut copies = BTreeMap::<Instruction, ([u64; 2], Vec<u32>)>::new();
+    for (&(pc, target), &count) in &profile.edges {
+        if let branch @ Instruction::Branch { if_true, .. } = program.at(pc) {
+            let (counts, pcs) = copies.entry(program.with_landings(branch)).or_default();
+            counts[usize::from(target == if_true)] += count;
+            pcs.push(pc);
+        }
+    }
+    let unpredictable = |[a, b]: [u64; 2]| a.min(b) as f64 >= UNPREDICTABLE * (a + b) as f64;
+    copies.into_values().filter(|copy| unpredictable(copy.0)).flat_map(|copy| copy.1).collect()
+}
+
+impl<'a> Trace<'a> {
+    pub fn new(program: &'a Program, profile: &'a Profile, selects: &'a Selects) -> Self {
+        let blocks = Blocks::new(program, selects);
+        let mut trace =
+            Self { program, profile, blocks, stock_costs: vec![], ids: vec![], windows: vec![], states: vec![] };
+        for (index, window) in profile.windows.iter().enumerate() {
+            let start = trace.ids.len();
+            trace.replay(index as u32, window);
+            trace.windows.push(start..trace.ids.len());
+        }
+        trace.stock_costs = trace.blocks.all().iter().map(cost::stock).collect();
+        trace
+    }
+
+    fn replay(&mut self, index: u32, window: &Window) {
+        let (program, mut cpu, mut left): (_, Cpu, _) = (self.program, window.start, window.instructions);
+        let mut memory = Recording { accesses: &window.accesses, next: 0, word: [0; 4] };
+        while let Some(id) = self.blocks.at(cpu.pc) {
+            let state = State { registers: cpu.registers, window: index, access: memory.next as u32 };
+            let whole = self.blocks[id].run(program, |pc| {
+                left = left.checked_sub(1).ok_or(())?;
+                cpu.step(program.at(pc), &mut memory).map(|_| cpu.pc).map_err(drop)
+            });
+            if whole.is_err() {
+                return;
+            }
+            self.ids.push(id);
+            self.states.push(state);
+        }
+    }
+
+    pub fn registers(&self, position: Position) -> &[u32; 32] {
+        &self.states[position as usize].registers
+    }
+
+    pub fn run(&self, position: Position) -> u32 {
+        self.profile.windows[self.states[position as usize].window as usize].run
+    }
+
+    /// The window's loads and stores from `position` on.
+    pub fn accesses(&self, position: Position) -> &[Access] {
+        let state = &self.states[position as usize];
+        &self.profile.windows[state.window as usize].accesses[state.access as usize..]
+    }
+
+    /// The next access to the word at `pointer`, once `skipped` loads and stores have run since `position`.
+    pub fn next_access(&self, position: Position, skipped: usize, pointer: u32) -> Option<&Access> {
+        self.accesses(position).iter().skip(skipped).take(LOOK_AHEAD).find(|access| access.address & !3 == pointer)
+    }
+}
+
+/// A stand-in for a value that the trace does not show. It is different each time, so no fact holds of it.
+pub fn noise(position: Position, salt: u32) -> u32 {
+    ((u64::from(position) << 32 | u64::from(salt)).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29))
+        .wrapping_mul(0xbf58_476d_1ce4_e5b9)
+        .rotate_left(32) as u32
+}
+
+struct Recording<'a> {
+    accesses: &'a [Access],
+    next: usize,
+    word: [u8; 4],
+}
+
+impl Memory for Recording<'_> {
+    fn word(&mut self, address: u32) -> Option<&mut [u8; 4]> {
+        self.word = self.accesses.get(self.next).filter(|access| access.address == address)?.word.to_le_bytes();
+        self.next += 1;
+        Some(&mut self.word)
+    }
+}
