@@ -87,10 +87,12 @@ pub enum Check {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum FactKind {
-    /// The high bytes of a word are zero.
-    SmallWord,
+    /// A byte in the upper half of a word is zero, or is that of an address.
+    UpperHalf,
     Constant,
     Equal,
+    /// Into the second byte of a word.
+    LowCarry,
     Carry,
     /// A difference is small, or keeps its sign.
     Range,
@@ -101,6 +103,8 @@ pub enum FactKind {
     Timestamp,
     /// The previous access is recent.
     Recent,
+    /// There is no previous access in the segment.
+    Untouched,
 }
 
 impl Step {

@@ -1,6 +1,6 @@
 //! Keeps a segment's padded size, and says when it is full.
 
-use optiprof_program::{Config, Space};
+use optiprof_program::Space;
 
 use crate::touched::Touched;
 use crate::{Layout, Limits};
@@ -22,9 +22,9 @@ pub struct Meter<'a> {
 }
 
 impl<'a> Meter<'a> {
-    pub fn new(layout: &'a Layout, limits: Limits, config: &Config) -> Self {
+    pub fn new(layout: &'a Layout, limits: Limits, touched: Touched) -> Self {
         let rows: Vec<_> = layout.airs.iter().map(|air| air.fixed_rows).collect();
-        let (reserved, touched) = (vec![0; rows.len()], Touched::new(config));
+        let reserved = vec![0; rows.len()];
         let mut meter = Self { layout, limits, rows, reserved, cells: 0, messages: 0, touched, counted_nodes: 0 };
         for air in 0..meter.rows.len() {
             meter.grow(air, meter.rows[air]);
@@ -37,12 +37,8 @@ impl<'a> Meter<'a> {
     pub fn has_room(&mut self, air: usize, rows: u64, clock: u32) -> bool {
         if self.counted_nodes != self.touched.nodes.len() {
             let [boundary, merkle] = self.touched.rows().map(|rows| rows + 2 * LEAF_MARGIN);
-            // How many hashes repeat is not known yet, so all count.
-            let needs = [
-                (self.layout.boundary, boundary),
-                (self.layout.merkle, merkle),
-                (self.layout.hasher, boundary + merkle),
-            ];
+            let hashes = self.touched.most_hashes() + 4 * LEAF_MARGIN;
+            let needs = [(self.layout.boundary, boundary), (self.layout.merkle, merkle), (self.layout.hasher, hashes)];
             if !needs.into_iter().all(|(air, rows)| self.reserve(air, rows)) {
                 return false;
             }

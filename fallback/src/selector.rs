@@ -21,6 +21,8 @@ pub struct Segment {
     /// Before padding, for every AIR of the layout but the hasher.
     pub rows: Vec<u64>,
     pub touched: Touched,
+    /// The bytes of each [`Space`] when the segment began, without the zeros at the end of the guest's memory.
+    pub initial_memory: [Vec<u8>; 3],
     /// How often a stock chip ran each instruction of the program.
     pub frequencies: Vec<u32>,
     /// For each stock AIR.
@@ -49,10 +51,12 @@ pub struct Selector<'a> {
     set: &'a ChipSet,
     layout: &'a Layout,
     scout: Scout<'a>,
-    guards: Vec<Guard<'a>>,
+    pub guards: Vec<Guard<'a>>,
     ranked: Vec<Choice>,
     /// The instructions left of a block that has fallen back. A segment may end among them.
     stock_left: u64,
+    /// The guest's memory is zero from here on.
+    memory_extent: usize,
 }
 
 /// The segment has no room for the next row.
@@ -76,6 +80,7 @@ impl<'a> Selector<'a> {
             guards: set.chips.iter().map(|chip| Guard::new(chip, program.config.bounds().memory_bytes)).collect(),
             ranked: Vec::new(),
             stock_left: 0,
+            memory_extent: program.exe.init_memory.keys().last().map_or(0, |&(_, address)| address as usize + 1),
         }
     }
 
@@ -83,13 +88,15 @@ impl<'a> Selector<'a> {
     pub fn segment(&mut self, limits: Limits, stop: u64) -> Result<Segment, RunError> {
         self.vm.restart_clock();
         let (program, stock_airs) = (self.vm.program, &self.layout.airs[..self.layout.first_chip]);
-        let mut meter = Meter::new(self.layout, limits, &program.config);
+        let touched = Touched::new(&program.config, self.memory_extent);
+        let mut meter = Meter::new(self.layout, limits, touched.clone());
         let mut segment = Segment {
             from: self.state(),
             to: self.state(),
             ended: false,
             rows: Vec::new(),
-            touched: Touched::new(&program.config),
+            touched,
+            initial_memory: self.memory().map(<[u8]>::to_vec),
             frequencies: vec![0; program.instructions().len()],
             arenas: stock_airs.iter().map(|air| Arena::with_capacity(0, air.columns as usize)).collect(),
             records: vec![Vec::new(); self.set.chips.len()],
@@ -107,7 +114,14 @@ impl<'a> Selector<'a> {
             }
         }
         [meter.rows[self.layout.boundary], meter.rows[self.layout.merkle]] = meter.touched.rows();
+        self.memory_extent = meter.touched.memory_extent;
         Ok(Segment { to: self.state(), rows: meter.rows, touched: meter.touched, ..segment })
+    }
+
+    /// The bytes of each [`Space`], without the zeros at the end of the guest's memory.
+    pub fn memory(&self) -> [&[u8]; 3] {
+        let bytes = |space| self.vm.bytes(space);
+        [bytes(Space::Registers), &bytes(Space::Memory)[..self.memory_extent], bytes(Space::PublicValues)]
     }
 
     fn state(&self) -> ExecutionState<u32> {

@@ -12,7 +12,7 @@ pub use tables::TableError;
 /// The instructions in one window.
 pub const WINDOW_LENGTH: u32 = 1 << 14;
 /// A profile keeps this many windows, however long its runs are.
-pub const MAX_WINDOWS: usize = 160;
+pub const MAX_WINDOWS: usize = 384;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Profile {

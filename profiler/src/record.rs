@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
+use openvm_circuit::system::memory::online::{PAGE_SIZE, PagedVec};
 use optiprof_program::{Input, Instruction, Interpreter, Program, RunError, Space};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -77,7 +78,7 @@ struct Recorder<'a> {
     fall_throughs: Vec<u64>,
     indirect_jumps: FxHashMap<(u32, u32), u64>,
     /// For each word, the number of the instruction that last touched it. Untouched pages take no memory.
-    last_touch: Vec<u32>,
+    last_touch: PagedVec<u32, PAGE_SIZE>,
 }
 
 impl<'a> Recorder<'a> {
@@ -88,7 +89,7 @@ impl<'a> Recorder<'a> {
             cells: vec![Cells::default(); program.instructions().len()],
             fall_throughs: vec![0; program.instructions().len()],
             indirect_jumps: FxHashMap::default(),
-            last_touch: vec![0; program.config.bounds().memory_bytes as usize / 4],
+            last_touch: PagedVec::new(program.config.bounds().memory_bytes as usize / 4),
         }
     }
 
@@ -122,13 +123,14 @@ impl<'a> Recorder<'a> {
             Instruction::JumpRegister { .. } => *self.indirect_jumps.entry((pc, cpu.pc)).or_default() += 1,
             Instruction::System(system) => {
                 if let Some((Space::Memory, address, words)) = system.stores(|register| cpu.get(register)) {
-                    self.last_touch[address as usize / 4..][..words as usize].fill(now);
+                    (0..words).for_each(|word| self.last_touch.set((address / 4 + word) as usize, now));
                 }
             }
             _ => {}
         }
         Ok(effect.access.map(|(address, word)| {
-            let last = std::mem::replace(&mut self.last_touch[address as usize / 4], now);
+            let last = self.last_touch.get(address as usize / 4);
+            self.last_touch.set(address as usize / 4, now);
             Access { pc, address, word, age: if last == 0 { 0 } else { now.wrapping_sub(last) } }
         }))
     }

@@ -102,7 +102,8 @@ fn openvm_reads(text: &[u8]) -> Result<Vec<Vec<F>>, String> {
 }
 
 fn openvm_read(text: &str) -> Result<Vec<F>, String> {
-    let bytes = hex::decode(text.strip_prefix("0x").unwrap_or(text)).map_err(|error| format!("bad hex: {error}"))?;
+    let bytes = hex::decode(text.strip_prefix("0x").or(text.strip_prefix("0X")).unwrap_or(text))
+        .map_err(|error| format!("bad hex: {error}"))?;
     match bytes.split_first() {
         Some((1, rest)) => Ok(elements(rest)),
         Some((2, rest)) if rest.len().is_multiple_of(4) => {

@@ -6,7 +6,7 @@ use openvm_circuit::arch::{VmExecutor, execution_mode::MeteredCtx};
 use openvm_sdk_config::SdkVmConfig;
 use optiprof_chip::ChipSet;
 use optiprof_fallback::{Layout, Limits, Selector, Tally, distinct_hashes};
-use optiprof_program::{F, Input, Instruction, Program, Space};
+use optiprof_program::{F, Input, Instruction, Program};
 use serde::Serialize;
 
 use crate::vm::{Vm, with_chips};
@@ -93,15 +93,12 @@ impl<'a> Meter<'a> {
 
         let mut selector = Selector::new(program, set, &layout, input, instructions);
         let mut total = Measurement { chip_rows: vec![0; set.chips.len()], ..Measurement::default() };
-        // Memory is zero from here on.
-        let mut extent = program.exe.init_memory.keys().last().map_or(0, |&(_, address)| address as usize + 1);
         loop {
-            let before = memory(&selector, extent).map(<[u8]>::to_vec);
             let mut segment =
                 selector.segment(limits, ends.get(total.segments as usize).copied().unwrap_or(u64::MAX))?;
-            extent = extent.max(segment.touched.memory_extent);
-            let before = before.each_ref().map(Vec::as_slice);
-            segment.rows[layout.hasher] = distinct_hashes(&segment.touched, before, memory(&selector, extent));
+
+            let before = segment.initial_memory.each_ref().map(Vec::as_slice);
+            segment.rows[layout.hasher] = distinct_hashes(&segment.touched, before, selector.memory());
             for (air, (&rows, shape)) in
                 segment.rows.iter().zip(&layout.airs).enumerate().filter(|(_, (rows, _))| **rows > 0)
             {
@@ -116,9 +113,4 @@ impl<'a> Meter<'a> {
             }
         }
     }
-}
-
-fn memory<'a>(selector: &'a Selector, extent: usize) -> [&'a [u8]; 3] {
-    let bytes = |space| selector.vm.bytes(space);
-    [bytes(Space::Registers), &bytes(Space::Memory)[..extent], bytes(Space::PublicValues)]
 }

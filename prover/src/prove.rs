@@ -4,13 +4,14 @@ use openvm_circuit::arch::hasher::poseidon2::vm_poseidon2_hasher;
 use openvm_circuit::arch::{ContinuationVmProof, ExitCode};
 use openvm_circuit::system::SystemRecords;
 use openvm_circuit::system::memory::merkle::public_values::UserPublicValuesProof;
+use openvm_circuit::system::memory::online::{AddressMap, GuestMemory, LinearMemory, MemoryBackend, PAGE_SIZE};
 use openvm_stark_backend::StarkEngine;
 use openvm_stark_backend::prover::{
     AirProvingContext, DeviceDataTransporter, DeviceMultiStarkProvingKey, ProvingContext,
 };
 use optiprof_chip::ChipSet;
 use optiprof_fallback::{Layout, Limits, Segment, Selector};
-use optiprof_program::{F, Input, Program};
+use optiprof_program::{F, Input, Program, Space};
 use p3_field::PrimeCharacteristicRing;
 use p3_matrix::dense::RowMajorMatrix;
 use rayon::prelude::*;
@@ -65,7 +66,7 @@ impl<'a> Prover<'a> {
         let (mut per_segment, mut ended) = (Vec::new(), false);
         while !ended {
             let proved = selector.tally.all;
-            self.vm.stock.transport_init_memory_to_device(&selector.vm.state.memory.data);
+
             let segment = selector.segment(limits, u64::MAX)?;
             ended = segment.ended;
             let traces = self.traces(segment, &mut selector)?;
@@ -82,7 +83,25 @@ impl<'a> Prover<'a> {
         Ok(AppProof(ContinuationVmProof { per_segment, user_public_values }))
     }
 
+    /// OpenVM copies and scans all of the memory that it is given, so it is given only the part in use.
+    fn initial_memory(&self, segment: &Segment) -> GuestMemory {
+        let mut spaces = self.program.config.system().memory_config.addr_spaces.clone();
+        spaces[Space::Memory as usize].num_cells = segment.touched.memory_extent.max(1).next_multiple_of(PAGE_SIZE);
+        let mut memory = AddressMap::<MemoryBackend>::new(spaces);
+        for (space, bytes) in memory.mem[Space::Registers as usize..].iter_mut().zip(&segment.initial_memory) {
+            space.as_mut_slice()[..bytes.len()].copy_from_slice(bytes);
+        }
+        GuestMemory::new(memory)
+    }
+
+    /// Makes this a dishonest prover of another executable, under the same key. The pin must stop it.
+    pub fn impersonate(&mut self, program: &'a Program) {
+        self.vm.stock.load_program(self.vm.stock.commit_program_on_device(&program.exe.program));
+        self.program = program;
+    }
+
     fn traces(&mut self, mut segment: Segment, selector: &mut Selector) -> Result<ProvingContext<Backend>, Error> {
+        self.vm.stock.transport_init_memory_to_device(&self.initial_memory(&segment));
         // Ours come first, so that their lookups are counted before the stock tables are filled.
         let chips =
             self.set.chips.par_iter().zip(&segment.records).enumerate().filter(|(_, (_, records))| !records.is_empty());

@@ -6,11 +6,11 @@ use optiprof_program::{BlockId, Item};
 use crate::Options;
 use crate::evidence::{Facts, Policy, confidence};
 use crate::lift::{Lifted, Place, lift};
-use crate::lower::{Lowered, Settings, lower};
+use crate::lower::{Lowered, Settings, Timing, lower};
 use crate::trace::{Position, Trace};
 
 /// The prices of a miss that are tried, in rows of the chip itself.
-const MISS_PRICES: [f32; 4] = [f32::INFINITY, 8.0, 2.0, 0.5];
+const MISS_PRICES: [f32; 4] = [f32::INFINITY, 2.0, 0.4, 0.05];
 /// The price of a miss while lifting. No twin catches those, since twins share the lifted path.
 const LIFTING_MISS_PRICE: f32 = 4.0;
 /// Roughly the share of a path's stock cost that its chip costs.
@@ -73,14 +73,12 @@ impl Compiler<'_> {
         &self,
         blocks: &[BlockId],
         lifted: &Lifted,
-        facts: Facts,
-        miss_price: f32,
-        timed: bool,
+        (facts, timing, miss_price): (Facts, Timing, f32),
     ) -> Option<Lowered> {
         let mut evidence = lifted.evidence.clone();
         evidence.policy = Policy { facts, miss_price, max_misses: 0.8 * (1.0 - self.options.min_hit) };
         let settings =
-            Settings { bounds: self.trace.program.config.bounds(), public_inputs: self.options.public_inputs, timed };
+            Settings { bounds: self.trace.program.config.bounds(), public_inputs: self.options.public_inputs, timing };
         lower(lifted, evidence, settings, self.trace.blocks[blocks[0]].start())
     }
 
@@ -88,7 +86,7 @@ impl Compiler<'_> {
     pub fn estimate(&self, blocks: &[BlockId], samples: &[Position], population: usize) -> Option<Size> {
         let lifted = self.lift(blocks, samples, population)?;
         let facts = lifted.evidence.policy.facts;
-        let lowered = self.lower(blocks, &lifted, facts, f32::INFINITY, false)?;
+        let lowered = self.lower(blocks, &lifted, (facts, Timing::Unknown, f32::INFINITY))?;
         let mut size = size(&lowered);
         for access in lifted.accesses.iter().filter(|_| matches!(facts, Facts::Sturdy | Facts::All)) {
             let share = if facts == Facts::All { 1.0 } else { 0.4 };
@@ -104,12 +102,13 @@ impl Compiler<'_> {
     /// The circuits whose facts meet the hit rate, and last the careful one, which has no facts about values or time.
     pub fn variants(&self, blocks: &[BlockId], lifted: &Lifted, planned_cost: f32) -> Vec<Variant> {
         let most = lifted.evidence.policy.facts;
-        let priced = MISS_PRICES.map(|price| (Facts::All, price * planned_cost));
-        let plainer = [Facts::Sturdy, Facts::Exact, Facts::None].map(|facts| (facts, f32::INFINITY));
-        let policies = priced.into_iter().chain(plainer).filter(|policy| policy.0 <= most);
-        let lowered = policies.filter_map(|(facts, miss_price)| {
-            let lowered = self.lower(blocks, lifted, facts, miss_price, true)?;
-            (facts <= Facts::Exact || lowered.evidence.meets(self.options.min_hit)).then_some(lowered)
+        let priced = [Timing::Exact, Timing::Loose]
+            .map(|timing| MISS_PRICES.map(|price| (Facts::All, timing, price * planned_cost)));
+        let plainer = [Facts::Sturdy, Facts::Exact, Facts::None].map(|facts| (facts, Timing::Loose, f32::INFINITY));
+        let policies = priced.into_iter().flatten().chain(plainer).filter(|policy| policy.0 <= most);
+        let lowered = policies.filter_map(|policy| {
+            let lowered = self.lower(blocks, lifted, policy)?;
+            (policy.0 <= Facts::Exact || lowered.evidence.meets(self.options.min_hit)).then_some(lowered)
         });
         lowered
             .map(|lowered| Variant { size: size(&lowered), chip: self.chip(blocks, lifted, lowered, planned_cost) })

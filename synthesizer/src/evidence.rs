@@ -12,6 +12,7 @@ use rustc_hash::FxHasher;
 const Z: f64 = 1.28;
 /// The samples on which two slots must agree before they are compared on all.
 const SIGNATURE_SAMPLES: usize = 8;
+const MANY_VALUES: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Facts {
@@ -40,6 +41,8 @@ pub struct Evidence {
     values: Vec<Arc<[i64]>>,
     /// The profiled run that each sample is from.
     runs: Arc<[u32]>,
+    /// Whether that is among the longer half of the runs.
+    in_long_run: Arc<[bool]>,
     /// The samples on which the guard so far holds.
     hits: Vec<usize>,
     /// The samples that were alone in refuting some fact. Had they been left out, they would have missed.
@@ -53,9 +56,14 @@ pub fn confidence(hits: f64, total: f64) -> [f64; 2] {
 }
 
 impl Evidence {
-    pub fn new(runs: Arc<[u32]>, policy: Policy) -> Self {
+    /// `length` gives the instructions of a profiled run.
+    pub fn new(runs: Arc<[u32]>, length: impl Fn(u32) -> u64, policy: Policy) -> Self {
+        let mut by_length: Vec<_> = runs.chunk_by(PartialEq::eq).map(|run| (length(run[0]), run[0])).collect();
+        by_length.sort_unstable();
+        let middle = by_length.get(by_length.len() / 2).copied().unwrap_or_default();
+        let in_long_run = runs.iter().map(|&run| (length(run), run) >= middle).collect();
         let (hits, lone) = ((0..runs.len()).collect(), vec![false; runs.len()]);
-        let mut evidence = Self { steps: Vec::new(), policy, values: Vec::new(), runs, hits, lone };
+        let mut evidence = Self { steps: Vec::new(), policy, values: Vec::new(), runs, in_long_run, hits, lone };
         assert_eq!([Step::Constant(1), Step::Clock].map(|step| evidence.push(step)), [Slot::VALID, Slot::CLOCK]);
         evidence
     }
@@ -107,12 +115,42 @@ impl Evidence {
         hasher.finish()
     }
 
-    /// The least and greatest of `view` of the slot, in each run that has samples.
-    pub fn extremes_by_run(&self, slot: Slot, view: impl Fn(i64) -> i64) -> Vec<[i64; 2]> {
-        let runs = self.hits.chunk_by(|&a, &b| self.runs[a] == self.runs[b]);
-        let widen = |[min, max]: [i64; 2], value: i64| [min.min(value), max.max(value)];
-        runs.map(|run| run.iter().map(|&sample| view(self.values(slot)[sample])).fold([i64::MAX, i64::MIN], widen))
-            .collect()
+    /// The least and greatest of the slot's values, as `view` sees them, in the shorter runs and in the longer.
+    fn extremes(&self, slot: Slot, view: impl Fn(i64) -> i64) -> [Option<[i64; 2]>; 2] {
+        let mut extremes = [None; 2];
+        for &sample in &self.hits {
+            let value = view(self.values(slot)[sample]);
+            let [min, max] = extremes[usize::from(self.in_long_run[sample])].get_or_insert([value; 2]);
+            (*min, *max) = (value.min(*min), value.max(*max));
+        }
+        extremes
+    }
+
+    /// Whether a byte takes so many values that agreeing with it is no accident.
+    pub fn varies(&self, slot: Slot) -> bool {
+        let mut seen = [false; 256];
+        let mut new = self
+            .hits
+            .iter()
+            .filter(|&&sample| !std::mem::replace(&mut seen[self.values(slot)[sample] as u8 as usize], true));
+        new.nth(MANY_VALUES).is_some()
+    }
+
+    pub fn extent(&self, slot: Slot) -> [i64; 2] {
+        let ends = self.extremes(slot, |value| value).into_iter().flatten().flatten();
+        [ends.clone().min(), ends.max()].map(Option::unwrap_or_default)
+    }
+
+    /// Whether the slot's value, as `view` sees it, gets `reach` above `floor` (or above its least value) and gets
+    /// further in longer runs. With only one run to go by, it might.
+    pub fn grows(&self, slot: Slot, view: impl Fn(i64) -> i64, floor: Option<i64>, reach: i64) -> bool {
+        match self.extremes(slot, view) {
+            [Some(short), Some(long)] => {
+                let floor = floor.unwrap_or(short[0].min(long[0]));
+                long[1] - floor >= reach && 4 * (long[1] - floor) > 5 * (short[1] - floor)
+            }
+            [short, long] => short.or(long).is_some_and(|[_, max]| floor.is_none_or(|floor| max - floor >= reach)),
+        }
     }
 
     /// Whether the samples on which `holds` fails are few enough to give up for `gain` on every other row.
@@ -138,7 +176,7 @@ impl Evidence {
     pub fn likely(&mut self, kind: FactKind, gain: f32, value: &Linear, holds: impl Fn(i64) -> bool) -> bool {
         let allowed = match self.policy.facts {
             Facts::None | Facts::Exact => false,
-            Facts::Sturdy => matches!(kind, FactKind::SmallWord | FactKind::Recent),
+            Facts::Sturdy => matches!(kind, FactKind::UpperHalf | FactKind::Carry | FactKind::Recent),
             Facts::All => true,
         };
         allowed && self.tolerates(gain, value, holds)

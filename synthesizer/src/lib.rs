@@ -61,9 +61,14 @@ pub fn synthesize(program: &Program, profile: &Profile, options: &Options, progr
     let mut lifted: Vec<_> = paths.par_iter().zip(&samples).map(lift).collect();
     timing::observe(&trace, &parse, &mut lifted);
 
-    let circuits = paths.par_iter().zip(lifted).filter_map(|(path, lifted)| {
-        Some(twins::Circuits { variants: compiler.variants(&path.blocks, &lifted?, path.size.cost), worth: path.worth })
-    });
-    let chips = twins::choose(circuits.collect(), &budget);
+    let circuits =
+        paths.par_iter().zip(lifted).zip(twins::looping(&parse, &paths)).filter_map(|((path, lifted), loops)| {
+            Some(twins::Circuits {
+                variants: compiler.variants(&path.blocks, &lifted?, path.size.cost),
+                worth: path.worth,
+                loops,
+            })
+        });
+    let chips = twins::choose(circuits.collect(), &budget.whole());
     ChipSet { selects: selects.clone(), chips }
 }

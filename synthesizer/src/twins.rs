@@ -1,39 +1,64 @@
 //! Picks the circuit for each chosen path, and spends what is left of the budget on careful twins.
 
-use optiprof_chip::Chip;
+use optiprof_chip::{Chip, FactKind};
 
 use crate::compile::Variant;
-use crate::select::{Budget, Usage, Worth};
+use crate::select::{Budget, Path, Unit, Usage, Worth};
 
 /// The share of rows assumed to miss because inputs differ from the profile in ways that it cannot show.
 const DRIFT: f64 = 0.02;
 /// A miss costs at least this many of the chip's own rows, as the rows around it no longer line up.
 const MIN_MISS_COST: f64 = 0.5;
 
+/// A path loops if this share of its rows come within a few units of its last.
+const LOOPING_SHARE: f64 = 0.2;
+const LOOP_UNITS: usize = 4;
+
+/// Whether each path loops.
+pub fn looping(parse: &[Vec<Unit>], paths: &[Path]) -> Vec<bool> {
+    let mut repeats = vec![0; paths.len()];
+    for units in parse.iter().flat_map(|units| units.windows(LOOP_UNITS + 1)) {
+        if let Some(path) = units[0].path.filter(|_| units[1..].iter().any(|unit| unit.path == units[0].path)) {
+            repeats[path] += 1;
+        }
+    }
+    paths
+        .iter()
+        .zip(repeats)
+        .map(|(path, repeats)| f64::from(repeats) > LOOPING_SHARE * f64::from(path.worth.rows))
+        .collect()
+}
+
 /// A path's circuits. The last is the careful one.
 pub struct Circuits {
     pub variants: Vec<Variant>,
     pub worth: Worth,
+    /// The path often follows soon after itself.
+    pub loops: bool,
 }
 
 impl Circuits {
     /// The variant with the least expected cost of a row, and that cost.
-    fn best(&self, miss_cost: f64) -> (usize, f64) {
+    fn best(&self, miss_cost: f64, exact_timing: bool) -> (usize, f64) {
         let costs = self.variants.iter().map(|variant| {
             let drift = if variant.chip.facts().next().is_some() { DRIFT } else { 0.0 };
             f64::from(variant.size.cost) + (1.0 - f64::from(variant.chip.expected_hit_rate) + drift) * miss_cost
         });
-        costs.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
+        let allowed = |variant: usize| {
+            exact_timing || self.variants[variant].chip.facts().all(|kind| kind != FactKind::Timestamp)
+        };
+        costs.enumerate().filter(|cost| allowed(cost.0)).min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
     }
 
+    /// After stock rows a chip with exact timing misses, and in a loop with no twin it would go on missing.
     fn alone(&self) -> (usize, f64) {
         let row = f64::from(self.variants[0].size.cost);
-        self.best((self.worth.saving / f64::from(self.worth.rows)).max(MIN_MISS_COST * row))
+        self.best((self.worth.saving / f64::from(self.worth.rows)).max(MIN_MISS_COST * row), !self.loops)
     }
 
     fn with_twin(&self) -> (usize, f64) {
         let [bold, careful] = [0, self.variants.len() - 1].map(|variant| f64::from(self.variants[variant].size.cost));
-        self.best(careful - bold)
+        self.best(careful - bold, true)
     }
 
     fn usage(&self, budget: &Budget, variant: usize) -> Usage {

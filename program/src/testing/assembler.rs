@@ -18,7 +18,7 @@ const LOAD: [&str; 6] = ["lb", "lh", "lw", "", "lbu", "lhu"];
 const STORE: [&str; 3] = ["sb", "sh", "sw"];
 const BRANCH: [&str; 8] = ["beq", "bne", "", "", "blt", "bge", "bltu", "bgeu"];
 
-/// Besides RV32IM there are `input` (which uses `x30` and `x31`, and needs at least one byte), `reveal base,
+/// Besides RV32IM there are `input` (which uses `x30` and `x31`, and takes 1 to 4,092 bytes), `reveal base,
 /// source, offset` and `exit code`.
 ///
 /// # Panics

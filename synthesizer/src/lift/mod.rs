@@ -75,7 +75,8 @@ impl Access {
 
 /// `None` if the path contradicts itself. `samples` are in order, and the path runs from each.
 pub fn lift(trace: &Trace, path: &[Item], samples: &[Position], policy: Policy) -> Option<Lifted> {
-    let evidence = Evidence::new(samples.iter().map(|&position| trace.run(position)).collect(), policy);
+    let runs = samples.iter().map(|&position| trace.run(position)).collect();
+    let evidence = Evidence::new(runs, |run| trace.profile.runs[run as usize].instructions, policy);
     let mut lifter = Lifter {
         trace,
         samples,

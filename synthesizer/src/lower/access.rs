@@ -14,6 +14,7 @@ use crate::lift::Place;
 impl Lowering<'_> {
     pub(super) fn read(&mut self, word: Slot) -> Bytes {
         let (is_pointer, ones) = (self.lifted.pointers.contains(&word), self.lifted.ones_ever.get(&word));
+        let is_idle = !self.operands.contains(&word);
         std::array::from_fn(|index| {
             let slot = self.circuit.evidence.push(Step::Bits { of: word, shift: 8 * index as u32, width: 8 });
             let always_zero = ones.is_some_and(|ones| ones >> (8 * index) == 0);
@@ -21,7 +22,7 @@ impl Lowering<'_> {
                 Gadget::Access,
                 slot,
                 255,
-                Some(Home { is_pointer, always_zero, ..Home::new(word, index) }),
+                Some(Home { is_pointer, always_zero, is_idle, ..Home::new(word, index) }),
             )
         })
     }

@@ -10,8 +10,8 @@ use crate::evidence::Facts;
 
 /// How many of the earlier bytes with the same signature are tried.
 const MAX_PARTNERS: usize = 4;
-/// A low half under this has room to grow 16 times before it reaches the next byte.
-const FAR_FROM_CARRYING: i64 = 1 << 12;
+/// Inputs to come may be this many doublings larger than the profiled ones.
+pub const HEADROOM_BITS: u32 = 5;
 
 /// Which byte of which word.
 #[derive(Clone, Copy)]
@@ -21,11 +21,24 @@ pub struct Home {
     pub is_pointer: bool,
     /// The byte was zero in every profiled execution.
     pub always_zero: bool,
+    /// The path only moves or overwrites the word, so little rides on it.
+    pub is_idle: bool,
 }
 
 impl Home {
     pub fn new(word: Slot, index: usize) -> Self {
-        Self { word, index: index as u32, is_pointer: false, always_zero: false }
+        Self { word, index: index as u32, is_pointer: false, always_zero: false, is_idle: false }
+    }
+
+    /// Training inputs tend to be small, so the middle bytes of counters and heap pointers are steady there and not
+    /// later. A second byte that the path computes with is worth that risk.
+    fn may_drift(self) -> bool {
+        self.index == 2 || (self.index == 1 && self.is_idle)
+    }
+
+    /// How large the bytes below this one may be and still have headroom.
+    fn reach(self) -> i64 {
+        1 << (8 * self.index - HEADROOM_BITS)
     }
 }
 
@@ -50,49 +63,61 @@ impl Builder {
         if self.evidence.policy.facts == Facts::None {
             return None;
         }
+        self.constant(slot, gain, home).or_else(|| self.partner(Seen { cell: slot, home }, gain))
+    }
+
+    fn constant(&mut self, slot: Slot, gain: f32, home: Option<Home>) -> Option<Linear> {
         let (byte, index) = (Linear::from(slot), home.map_or(0, |home| home.index));
         let typical = self.evidence.typical(&byte)?;
-        let drifting = home.filter(|home| index == 2 && self.may_drift(home.word, typical));
+        let is_address = index >= 2 && home.is_some_and(|home| home.is_pointer);
         // Chips are published, so other bytes of the training runs stay out of them.
-        let discreet = matches!(typical, 0 | 0xff) || home.is_some_and(|home| home.is_pointer && index >= 2);
-        if drifting.is_none() && (discreet || self.settings.public_inputs) {
-            let kind = if typical == 0 && index > 0 { FactKind::SmallWord } else { FactKind::Constant };
-            if kind == FactKind::SmallWord && home.is_some_and(|home| home.always_zero) {
-                self.evidence.require(Check::Fact(kind), &byte, 0);
-                return Some(0.into());
-            }
-            if self.evidence.guess(kind, gain, &(&byte - typical), 0) {
-                return Some(typical.into());
-            }
+        if !(matches!(typical, 0 | 0xff) || is_address || self.settings.public_inputs) {
+            return None;
         }
-        let signature = self.evidence.signature(slot);
+        let below = (1 << (8 * index)) - 1;
+        let grows = |home: Home| match typical {
+            0 => self.evidence.grows(home.word, |word| word & below, Some(0), home.reach()),
+            0xff => self.evidence.grows(home.word, |word| !word & below, Some(0), home.reach()),
+            _ => self.evidence.grows(home.word, |word| word & below, None, home.reach()),
+        };
+        if home.is_some_and(|home| home.may_drift() && grows(home)) {
+            return None;
+        }
+        let kind = if is_address || (index >= 2 && typical == 0) { FactKind::UpperHalf } else { FactKind::Constant };
+        if home.is_some_and(|home| home.always_zero) {
+            self.evidence.require(Check::Fact(kind), &byte, 0);
+            return Some(0.into());
+        }
+        self.evidence.guess(kind, gain, &(byte - typical), 0).then(|| typical.into())
+    }
+
+    fn partner(&mut self, byte: Seen, gain: f32) -> Option<Linear> {
+        let signature = self.evidence.signature(byte.cell);
         let partners = self.seen.get(&signature).map(|seen| seen[..seen.len().min(MAX_PARTNERS)].to_vec());
         for partner in partners.unwrap_or_default() {
-            let near = drifting
-                .is_none_or(|home| partner.home.is_some_and(|other| self.stay_close(home.word, other.word, gain)));
-            if near && self.evidence.guess(FactKind::Equal, gain, &(&byte - partner.cell), 0) {
+            let difference = Linear::from(byte.cell) - partner.cell;
+            if self.is_no_coincidence(byte, partner, gain) && self.evidence.guess(FactKind::Equal, gain, &difference, 0)
+            {
                 return Some(partner.cell.into());
             }
         }
-        self.seen.entry(signature).or_default().push(Seen { cell: slot, home });
+        self.seen.entry(signature).or_default().push(byte);
         None
     }
 
-    /// Training inputs tend to be small, so counters and heap pointers have a steady third byte there and not later.
-    /// A word is safe from that if its low half stays far from carrying, or tops out at the same value in every run.
-    fn may_drift(&self, word: Slot, third_byte: i64) -> bool {
-        let runs = self.evidence.extremes_by_run(word, |word| word & 0xffff);
-        let (min, max) = runs.iter().fold((i64::MAX, 0), |(min, max), run| (min.min(run[0]), max.max(run[1])));
-        let agreed = runs.len() > 1 && (max - min < FAR_FROM_CARRYING / 16 || runs.iter().all(|run| run[1] == max));
-        match third_byte {
-            0 => max >= FAR_FROM_CARRYING && !agreed,
-            0xff => min < (1 << 16) - FAR_FROM_CARRYING && !agreed,
-            _ => !agreed && (runs.len() < 2 || max - min >= FAR_FROM_CARRYING),
+    /// Bytes that hardly vary agree by chance, and stop once one word outgrows the other.
+    fn is_no_coincidence(&mut self, a: Seen, b: Seen, gain: f32) -> bool {
+        let roams = |home: &Home| {
+            let [min, max] = self.evidence.extent(home.word);
+            home.may_drift() && (max - min >= home.reach() || self.evidence.grows(home.word, |word| word, None, 1))
+        };
+        if ![a.home, b.home].iter().flatten().any(roams) || self.evidence.varies(a.cell) {
+            return true;
         }
-    }
-
-    fn stay_close(&mut self, a: Slot, b: Slot, gain: f32) -> bool {
-        self.evidence
-            .likely(FactKind::Equal, gain, &(Linear::from(a) - b), |distance| distance.abs() < FAR_FROM_CARRYING)
+        a.home.zip(b.home).is_some_and(|(a, b)| {
+            let distance = Linear::from(a.word) - b.word;
+            a.index == b.index
+                && self.evidence.likely(FactKind::Equal, gain, &distance, |gap| gap.abs() < a.reach().min(256))
+        })
     }
 }

@@ -20,7 +20,7 @@ mod timestamp;
 use builder::Builder;
 use optiprof_chip::{Circuit, Derivation, Gadget, Linear, Slot, Step};
 use optiprof_program::{AluOp, Bounds};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::evidence::Evidence;
 use crate::lift::{Condition, Lifted};
@@ -37,8 +37,18 @@ pub struct Settings {
     pub bounds: Bounds,
     /// Any byte of the training runs may become a constant.
     pub public_inputs: bool,
-    /// The evidence holds timestamps.
-    pub timed: bool,
+    pub timing: Timing,
+}
+
+/// What a circuit may assume of when its words were last touched.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Timing {
+    /// The evidence holds no timestamps.
+    Unknown,
+    /// Only what also holds after stock rows.
+    Loose,
+    /// Whatever the usual rows before it make true.
+    Exact,
 }
 
 pub struct Lowered {
@@ -54,6 +64,13 @@ pub fn lower(lifted: &Lifted, evidence: Evidence, settings: Settings, start_pc: 
         lifted,
         circuit: Builder::new(evidence, settings),
         demands: demands(lifted),
+        operands: lifted
+            .evidence
+            .steps
+            .iter()
+            .filter(|step| matches!(step, Step::Alu(..)))
+            .flat_map(Step::operands)
+            .collect(),
         bytes: vec![None; size],
         residues: vec![None; size],
         products: FxHashMap::default(),
@@ -127,6 +144,8 @@ struct Lowering<'a> {
     lifted: &'a Lifted,
     circuit: Builder,
     demands: Vec<Demand>,
+    /// The words that the path computes with.
+    operands: FxHashSet<Slot>,
     bytes: Vec<Option<Bytes>>,
     residues: Vec<Option<Linear>>,
     /// The bytes of each product of two words, so that `mul` and `mulhu` share them.

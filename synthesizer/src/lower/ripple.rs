@@ -6,7 +6,7 @@
 use optiprof_chip::{FactKind, Gadget, Linear, Slot, Step, cost};
 
 use super::builder::{Builder, bit_length};
-use super::byte::Home;
+use super::byte::{HEADROOM_BITS, Home};
 use super::{Bytes, NARROW, join};
 
 impl Builder {
@@ -71,15 +71,15 @@ impl Builder {
     fn fixed_carry(&mut self, sum: &Linear, shift: u32, into_upper_half: bool) -> Option<i64> {
         self.fixed_quotient(sum, shift).or_else(|| {
             let carry = self.evidence.typical(sum)? >> shift;
-            // Two terms that each span much of a half will carry on larger inputs, whatever the samples say.
-            let spans_much = |&&(cell, coefficient): &&(Slot, i64)| {
-                let extremes = self.evidence.extremes_by_run(cell, |value| value).concat();
-                let spread = extremes.iter().max().unwrap_or(&0) - extremes.iter().min().unwrap_or(&0);
-                spread * coefficient.abs() >= 1 << (shift - 4)
+            // A base plus an index will carry on larger inputs, whatever the samples say. A pointer's step seldom does.
+            let sizes = sum.terms.iter().map(|&(cell, coefficient)| self.evidence.extent(cell)[1] * coefficient);
+            let mut large = sizes.chain([sum.constant]).filter(|size| size.abs() >= 1 << (shift - HEADROOM_BITS));
+            let steady = !into_upper_half || large.nth(1).is_none();
+            let (kind, gain) = match shift {
+                8 if !into_upper_half => (FactKind::LowCarry, cost::CELL + cost::BYTE_CHECK / 2.0),
+                _ => (FactKind::Carry, cost::CELL),
             };
-            let steady = !into_upper_half || sum.terms.iter().filter(spans_much).nth(1).is_none();
-            let gain = if shift == 8 { cost::CELL + cost::BYTE_CHECK / 2.0 } else { cost::CELL };
-            (carry.abs() <= 1 && steady && self.evidence.guess(FactKind::Carry, gain, &(sum - (carry << shift)), shift))
+            (carry.abs() <= 1 && steady && self.evidence.guess(kind, gain, &(sum - (carry << shift)), shift))
                 .then_some(carry)
         })
     }

@@ -5,6 +5,7 @@
 
 use optiprof_chip::{FactKind, Gadget, Linear, Slot, Step, cost};
 
+use super::Timing;
 use super::builder::Builder;
 use crate::lift::Access;
 
@@ -19,7 +20,7 @@ impl Builder {
         let mut anchors = Vec::<(Access, Linear)>::new();
         let timestamp = |access: &Access| {
             let latest = Linear::from(Slot::CLOCK) + (i64::from(access.tick) - 1);
-            let fixed = self.settings.timed.then(|| self.fixed_timestamp(access, &latest, &anchors)).flatten();
+            let fixed = self.fixed_timestamp(access, &latest, &anchors);
             fixed.unwrap_or_else(|| {
                 let previous = &latest - self.gap(&(&latest - access.previous()));
                 anchors.push((*access, previous.clone()));
@@ -31,14 +32,20 @@ impl Builder {
 
     fn fixed_timestamp(&mut self, access: &Access, latest: &Linear, anchors: &[(Access, Linear)]) -> Option<Linear> {
         let previous = Linear::from(access.previous());
+        if self.settings.timing >= Timing::Loose && self.evidence.guess(FactKind::Untouched, GAP_COST, &previous, 0) {
+            return Some(0.into());
+        }
+        if self.settings.timing < Timing::Exact {
+            return None;
+        }
         // Each is a value, its expression in the circuit, and how far `previous` may be after and before it.
-        let never = (Linear::from(0), Linear::from(0), 0, 0);
+
         let recent = (latest.clone(), latest.clone(), 0, MAX_FIXED_DISTANCE);
         let others = anchors.iter().map(|(other, expression)| {
             let slack = i64::from(access.tick) - i64::from(other.tick);
             (other.previous().into(), expression.clone(), slack, MAX_FIXED_DISTANCE)
         });
-        for (value, expression, after, before) in [never, recent].into_iter().chain(others) {
+        for (value, expression, after, before) in [recent].into_iter().chain(others) {
             let difference = &previous - value;
             let distance = self.evidence.typical(&difference)?;
             let gain = cost::CELL + cost::BYTE_CHECK;
@@ -53,17 +60,19 @@ impl Builder {
 
     fn gap(&mut self, gap: &Linear) -> Linear {
         let (range_bits, clock_bits) = (self.range_bits(), self.settings.bounds.clock_bits);
-        // Bits, the headroom for longer runs, and the gain over the next size.
+        // Bits, the headroom for longer runs, the gain over the next size, and what it assumes.
         let sizes = [
-            (1, 0, cost::BYTE_CHECK),
-            (8, 0, cost::LOOKUP - cost::BYTE_CHECK),
-            (range_bits, 2, GAP_COST - cost::CELL - cost::LOOKUP),
+            (1, 0, cost::BYTE_CHECK, Timing::Exact),
+            (8, 1, cost::LOOKUP - cost::BYTE_CHECK, Timing::Exact),
+            (range_bits, 2, GAP_COST - cost::CELL - cost::LOOKUP, Timing::Loose),
         ];
-        let timed = self.settings.timed;
-        let short = sizes.into_iter().filter(|size| timed && size.0 < clock_bits).find(|&(bits, headroom, gain)| {
-            let kind = if headroom > 0 { FactKind::Recent } else { FactKind::Timestamp };
-            self.evidence.guess_with_headroom(kind, gain, gap, bits, headroom)
-        });
+        let timing = self.settings.timing;
+        let short = sizes.into_iter().filter(|size| size.3 <= timing && size.0 < clock_bits).find(
+            |&(bits, headroom, gain, timing)| {
+                let kind = if timing == Timing::Loose { FactKind::Recent } else { FactKind::Timestamp };
+                self.evidence.guess_with_headroom(kind, gain, gap, bits, headroom)
+            },
+        );
         let slot = self.evidence.push(Step::Sum(gap.clone()));
         self.checked(Gadget::Timestamp, slot, 0, short.map_or(clock_bits, |size| size.0))
     }

@@ -9,21 +9,29 @@ use crate::trace::Trace;
 /// What a leaf proof of four segments can take, less the stock AIRs' share.
 const MAX_COLUMNS: f32 = 28_500.0;
 const MAX_MESSAGES: f32 = 21_000.0;
+/// The share of the budget that paths may take. Careful twins get the rest.
+const PATHS_SHARE: f32 = 0.93;
 /// The terms on which `--unbounded` is measured.
 const UNBOUNDED_INSTRUCTIONS: f32 = 250_000.0;
 const UNBOUNDED_PATH_INSTRUCTIONS: usize = 256;
 const MAX_PATH_INSTRUCTIONS: usize = 768;
 /// Roughly the share of a run's stock cost that chips save.
 const TYPICAL_SAVING: f32 = 0.75;
+/// The least share of it for which a chip is made.
+const LEAST_SAVING: f64 = 2e-5;
 
 /// The share of each limit that something takes: chips, columns, messages, recursion's cost, instructions.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage(pub [f32; 5]);
 
 pub struct Budget {
-    limits: [f32; 5],
-    /// The longest superblock, in instructions.
+    /// For the paths alone, and with their twins.
+ limits: [f32; 5],
+ whole_limits: [f32; 5],
+ /// The longest superblock, in instructions.
     pub max_path: usize,
+    /// What a path must save on the trace to be worth an AIR.
+    pub least_saving: f64,
     /// The limits that bind count for more.
     weights: [f32; 5],
 }
@@ -48,16 +56,22 @@ impl Budget {
             sampled_cost as f32 / sampled.max(1.0) * profile.instructions() as f32 / profile.runs.len().max(1) as f32;
         // A run like the profiled ones must be no slower than stock even when its proof is aggregated.
         let recursion = TYPICAL_SAVING * mean_run + cost::SECOND;
-        // A little over a whole number, so that rounding loses no chip.
-        let chips = options.max_chips as f32 + 0.01;
-        let (limits, max_path) = match options.unbounded {
+        let chips = options.max_chips as f32;
+        let (whole_limits, max_path) = match options.unbounded {
             true => ([ANY, ANY, ANY, ANY, UNBOUNDED_INSTRUCTIONS], UNBOUNDED_PATH_INSTRUCTIONS),
             false => ([chips, MAX_COLUMNS, MAX_MESSAGES, recursion, ANY], MAX_PATH_INSTRUCTIONS),
         };
-        Self { limits, max_path: if options.superblocks { max_path } else { 0 }, weights: [1.0; 5] }
+        // A little over a whole number, so that rounding loses no chip.
+ let share = |share: f32| whole_limits.map(|limit| (limit * share).ceil() + 0.01);
+ let (limits, whole_limits) = (share(PATHS_SHARE), share(1.0));
+ let least_saving = if options.unbounded { 0.0 } else { LEAST_SAVING * sampled_cost };
+        Self { limits, whole_limits, least_saving, max_path: if options.superblocks { max_path } else { 0 }, weights: [1.0; 5] }
     }
 
-    pub fn usage(&self, size: Size, instructions: usize) -> Usage {
+    /// With the share that was kept back for twins.
+ pub fn whole(self) -> Self { Self { limits: self.whole_limits, ..self } }
+
+ pub fn usage(&self, size: Size, instructions: usize) -> Usage {
         let recursion = cost::recursion(size.columns as usize, size.messages as usize);
         let amounts = [1.0, size.columns, size.messages, recursion, instructions as f32];
         Usage(std::array::from_fn(|limit| amounts[limit] / self.limits[limit]))

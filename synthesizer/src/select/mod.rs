@@ -23,8 +23,10 @@ use crate::compile::{Compiler, Size};
 /// The rounds with twice the budget, those in which it shrinks, and those at its true size.
 const PHASES: [usize; 3] = [12, 8, 8];
 pub const ROUNDS: usize = PHASES[0] + PHASES[1] + PHASES[2];
-/// The share of the budget that paths may take. Careful twins get the rest.
-const PATHS_SHARE: f32 = 0.93;
+/// How far over its allowance a set may go before it is pruned, and how many surveys a round spends on that.
+const OVERDRAFT: f32 = 1.25;
+const PRUNING_PASSES: usize = 4;
+
 /// New paths compiled in a round, and rivals surveyed.
 const ESTIMATES: usize = 400;
 const RIVALS: usize = 1500;
@@ -34,6 +36,9 @@ const ESTIMATE_SAMPLES: usize = 40;
 const ADDITIONS_PER_BLOCK: u32 = 3;
 /// A superblock seen this few times is more likely a coincidence than a habit.
 const COINCIDENCE: f64 = 3.0;
+/// Few rows bear out few facts, which makes each row dearer by this share, up to so many rows' cost in all.
+const THIN_EVIDENCE: f64 = 0.4;
+const MAX_THIN_ROWS: f64 = 16.0;
 
 #[derive(Clone)]
 pub struct Path {
@@ -58,24 +63,17 @@ pub fn select(compiler: &Compiler, progress: &(dyn Fn() + Sync)) -> Selection {
         rivals: Vec::new(),
         estimates: FxHashMap::default(),
     };
+    search.survey(false);
     for round in 0..ROUNDS {
         let shrunk = (round + 1).saturating_sub(PHASES[0]).min(PHASES[1]) as f32 / PHASES[1] as f32;
-        let allowance = PATHS_SHARE * (2.0 - shrunk);
-        search.survey();
-        let mut dropped = search.drop_worst(allowance);
-        let proposed = search.proposals();
-        search.add_best(allowance * 1.1);
-        dropped.extend(proposed);
-        search.set_rivals(dropped);
+        let allowance = 2.0 - shrunk;
+        search.propose();
+        search.add_best(allowance);
+        search.prune(allowance, PRUNING_PASSES);
         progress();
     }
-    search.rivals.clear();
-    loop {
-        search.survey();
-        if search.drop_worst(PATHS_SHARE).is_empty() {
-            return search.selection;
-        }
-    }
+    search.prune(1.0, usize::MAX);
+    search.selection
 }
 
 struct Search<'a> {
@@ -90,7 +88,8 @@ impl Path {
     /// What it would save on runs that were not profiled, for its share of the budget.
     fn merit(&self, budget: &Budget) -> f64 {
         let doubt = if self.blocks.len() > 1 { COINCIDENCE / f64::from(self.worth.rows.max(1)) } else { 0.0 };
-        self.worth.saving * (1.0 - doubt) / budget.price(self.usage)
+        let thin = f64::from(self.size.cost) * (THIN_EVIDENCE * f64::from(self.worth.rows)).min(MAX_THIN_ROWS);
+        (self.worth.saving * (1.0 - doubt) - thin - budget.least_saving) / budget.price(self.usage)
     }
 }
 
@@ -99,63 +98,75 @@ fn total_usage(paths: &[Path]) -> Usage {
 }
 
 impl Search<'_> {
-    fn survey(&mut self) {
+    fn survey(&mut self, with_rivals: bool) {
+        let rivals = if with_rivals { &mut self.rivals[..] } else { &mut [] };
         let index = |paths: &[Path]| {
             let mut index = Paths::default();
             paths.iter().for_each(|path| _ = index.add(&path.blocks));
             (index, paths.iter().map(|path| path.size.cost).collect::<Vec<_>>())
         };
-        let ((chosen, chosen_costs), (rivals, rival_costs)) = (index(&self.selection.paths), index(&self.rivals));
+        let ((chosen, chosen_costs), (rival_index, rival_costs)) = (index(&self.selection.paths), index(rivals));
         let trace = self.compiler.trace;
-        let surveyor = Surveyor { trace, chosen, chosen_costs: &chosen_costs, rivals, rival_costs: &rival_costs };
+        let surveyor =
+            Surveyor { trace, chosen, chosen_costs: &chosen_costs, rivals: rival_index, rival_costs: &rival_costs };
         let worths: Vec<_>;
         (self.selection.parse, worths) =
             (0..trace.windows.len()).into_par_iter().map(|window| surveyor.window(window)).unzip();
-        for (index, path) in self.selection.paths.iter_mut().chain(&mut self.rivals).enumerate() {
+        for (index, path) in self.selection.paths.iter_mut().chain(rivals).enumerate() {
             path.worth = Worth::default();
             worths.iter().for_each(|window| path.worth.add(window[index]));
         }
     }
 
-    /// Drops the paths that save nothing, and then the worst while the set is over `allowance`.
+    /// Drops the paths that save nothing, and then the worst while the set is over `allowance`. They become rivals.
+    fn prune(&mut self, allowance: f32, max_passes: usize) {
+        for _ in 0..max_passes {
+            self.survey(false);
+            let dropped = self.drop_worst(allowance);
+            if dropped.is_empty() {
+                return;
+            }
+            self.rivals.extend(dropped);
+        }
+    }
+
     fn drop_worst(&mut self, allowance: f32) -> Vec<Path> {
         let Selection { paths, budget, .. } = &mut self.selection;
-        let mut total = total_usage(paths);
-        budget.reweigh(total);
-        let mut order: Vec<_> = (0..paths.len()).collect();
+        let (mut total, mut order) = (total_usage(paths), Vec::from_iter(0..paths.len()));
         order.sort_by(|&a, &b| paths[a].merit(budget).total_cmp(&paths[b].merit(budget)));
+        let excess = order.iter().take_while(|&&index| {
+            let is_over = total.greatest() > allowance;
+            total = total.plus(paths[index].usage, -1.0);
+            is_over || paths[index].merit(budget) <= 0.0
+        });
         let (mut doomed, mut disturbed) = (vec![false; paths.len()], FxHashSet::default());
-        let floor = order.get(order.len() / 4).map_or(0.0, |&index| paths[index].worth.saving);
-        for index in order {
+        for &index in excess {
+            // Two paths that stand in for each other both look needless, so one waits for the next survey.
             let path = &paths[index];
-            if total.greatest() <= allowance && path.merit(budget) > 0.0 {
-                break;
-            }
-            // Two busy paths that stand in for each other both look needless, but only one is.
-            let is_busy = f64::from(path.size.cost) * f64::from(path.worth.rows) > 10.0 * floor;
-            if !(is_busy && path.blocks.iter().any(|block| disturbed.contains(block))) {
-                disturbed.extend(path.blocks.iter().copied().filter(|_| is_busy));
+            if path.worth.rows == 0 || path.blocks.iter().all(|block| !disturbed.contains(block)) {
+                disturbed.extend(path.blocks.iter().copied());
                 doomed[index] = true;
             }
-            total = total.plus(path.usage, -1.0);
         }
         let mut doomed = doomed.into_iter();
         paths.extract_if(.., |_| doomed.next() == Some(true)).collect()
     }
 
+    /// Takes in the rivals that fit, and a few more that beat the worst chosen path.
     fn add_best(&mut self, allowance: f32) {
+        self.survey(true);
         let Selection { paths, budget, .. } = &mut self.selection;
         self.rivals.retain(|rival| rival.merit(budget) > 0.0);
         self.rivals.sort_by(|a, b| b.merit(budget).total_cmp(&a.merit(budget)));
         let (mut total, mut additions) = (total_usage(paths), BTreeMap::<BlockId, u32>::new());
-        // Even a full set takes in the rivals that beat its worst path.
+        budget.reweigh(total);
         let worst = paths.iter().map(|path| path.merit(budget)).fold(f64::INFINITY, f64::min);
         paths.extend(self.rivals.extract_if(.., |rival| {
             let is_crowded = rival.blocks.iter().any(|block| additions.get(block) >= Some(&ADDITIONS_PER_BLOCK));
             let after = total.plus(rival.usage, 1.0);
-            let is_wanted = after.greatest() <= allowance / 1.1
-                || (after.greatest() <= allowance * 1.1 && rival.merit(budget) > worst);
-            let is_added = is_wanted && !is_crowded && rival.usage.greatest() <= PATHS_SHARE;
+            let is_wanted = after.greatest() <= allowance
+                || (total.greatest() <= allowance * OVERDRAFT && rival.merit(budget) > worst);
+            let is_added = is_wanted && !is_crowded && rival.usage.greatest() <= 1.0;
             if is_added {
                 total = after;
                 let distinct: FxHashSet<_> = rival.blocks.iter().copied().collect();
@@ -163,9 +174,11 @@ impl Search<'_> {
             }
             is_added
         }));
+        self.rivals.truncate(RIVALS / 3);
     }
 
-    fn proposals(&mut self) -> Vec<Path> {
+    /// Adds to the rivals what the last parse suggests.
+    fn propose(&mut self) {
         let (compiler, budget) = (self.compiler, &self.selection.budget);
         let effort = if compiler.options.unbounded { 5 } else { 1 };
         let mut proposals = propose::propose(compiler.trace, &self.selection.parse, budget.max_path);
@@ -189,13 +202,7 @@ impl Search<'_> {
                 worth: Worth::default(),
             })
         };
-        proposals.iter().filter_map(path).collect()
-    }
-
-    /// Keeps the best of the rivals that were passed over, beside the new ones.
-    fn set_rivals(&mut self, new: Vec<Path>) {
-        self.rivals.truncate(RIVALS / 3);
-        self.rivals.extend(new);
+        self.rivals.extend(proposals.iter().filter_map(path));
         let mut seen: FxHashSet<_> = self.selection.paths.iter().map(|path| path.blocks.clone()).collect();
         self.rivals.retain(|rival| seen.insert(rival.blocks.clone()));
     }

@@ -1,0 +1,120 @@
+//! Inputs unlike the profile miss their guards and fall back, with the stock VM's result.
+
+use optiprof_fallback::Limits;
+use optiprof_program::testing::{assemble, random_input};
+use optiprof_program::{Config, Input, P};
+use optiprof_synthesizer::Options;
+
+use crate::harness::{Run, UNLIMITED, checked_run, each_pair, train, words};
+
+/// Trains on pairs from `usual`, and runs on those pairs with `unusual` ones among them.
+fn surprised(body: &str, usual: impl Fn(u32) -> [u32; 2], unusual: &[[u32; 2]]) -> Run {
+    let program = each_pair(body);
+    let set = train(&program, &[300, 500].map(|count| words((0..count).flat_map(&usual))), &Options::default());
+    let familiar = checked_run(&program, &set, &words((0..200).flat_map(&usual)), UNLIMITED);
+    assert!(familiar.tally.fused * 10 > familiar.tally.all * 8, "the chips cover too little: {:?}", familiar.tally);
+    let mixed = unusual.iter().flat_map(|&pair| (0..40).map(&usual).chain([pair]));
+    checked_run(&program, &set, &words(mixed.flatten()), UNLIMITED)
+}
+
+fn assert_missed(run: &Run) {
+    assert!(0 < run.tally.hit && run.tally.hit < run.tally.attempted, "{:?}", run.tally);
+}
+
+#[test]
+fn a_counter_outgrows_its_byte_and_its_half() {
+    let program = assemble(
+        "input; lw x2, 0(x31); again: addi x1, x1, 1; xor x3, x3, x1; bne x1, x2, again; exit 0",
+        Config::default(),
+    );
+    let set = train(
+        &program,
+        &[150, 170, 190, 199].map(|count| words([count])),
+        &Options { min_hit: 0.9, ..Options::default() },
+    );
+    for count in [255, 256, 65_535, 65_536] {
+        let run = checked_run(&program, &set, &words([count]), UNLIMITED);
+        assert!(run.tally.fused * 10 > run.tally.all * 8);
+        if count > 256 {
+            assert_missed(&run);
+        }
+    }
+}
+
+#[test]
+fn division_meets_zero_and_overflow() {
+    let body = "divu x3, x1, x2; remu x4, x1, x2; div x5, x1, x2; rem x6, x1, x2; sw x4, 4(x20); add x7, x7, x5; add x8, x8, x6";
+    assert_missed(&surprised(body, |index| [index * 7919, index % 90 + 1], &[[5, 0], [1 << 31, u32::MAX], [0, 0]]));
+}
+
+#[test]
+fn words_that_are_equal_modulo_p_stay_unequal() {
+    let unequal = |index: u32| [index.wrapping_mul(0x9e37_79b1), !index.wrapping_mul(0x85eb_ca6b)];
+    let apart = [[7, 7 + P as u32], [2 * P as u32 + 1, 1], [9, 9]];
+    assert_missed(&surprised(
+        "beq x1, x2, same; sw x1, 0(x21); same: xor x4, x1, x2; sltiu x3, x4, 1",
+        unequal,
+        &apart,
+    ));
+}
+
+#[test]
+fn pointers_alias_in_one_run_only() {
+    let body = "add x4, x1, x21; add x5, x2, x21; sw x20, 0(x4); lw x3, 0(x5)";
+    assert_missed(&surprised(body, |index| [index % 16 * 4, 64 + index % 7 * 4], &[[8, 8], [68, 68]]));
+    assert_missed(&surprised(body, |index| [index % 16 * 4; 2], &[[8, 12]]));
+}
+
+#[test]
+fn pointers_that_often_alias_need_no_fallback() {
+    let body = "add x4, x1, x21; add x5, x2, x21; sb x20, 0(x4); lbu x3, 0(x5); sb x3, 1(x5)";
+    let run = surprised(body, |index| [index * 7 % 5, index * 3 % 7], &[[1, 1], [2, 1]]);
+    assert!(run.tally.hit * 10 > run.tally.attempted * 8, "{:?}", run.tally);
+}
+
+#[test]
+fn stores_reach_loads_of_other_widths() {
+    let body = "sb x1, 1(x21); lw x4, 0(x21); sh x2, 4(x21); lb x5, 5(x21); sw x1, 8(x21); lhu x6, 10(x21)
+                add x3, x4, x5; xor x3, x3, x6; lw x0, 0(x21); add x0, x1, x2";
+    surprised(
+        body,
+        |index| [index.wrapping_mul(0x9e37_79b1), index.wrapping_mul(0x85eb_ca6b)],
+        &[[0x80, 0x8000], [!0, !0]],
+    );
+}
+
+#[test]
+fn offsets_carry_across_a_byte_and_a_half() {
+    let body = "add x4, x1, x21; sw x2, 8(x4); lw x3, -4(x4)";
+    surprised(body, |index| [16 + index % 8 * 4, index], &[[0, 1], [248, 2], [0xfff8, 3], [0x1_0000, 4]]);
+}
+
+#[test]
+fn an_indirect_jump_goes_elsewhere() {
+    let body = "auipc x4, 0; add x4, x4, x1; jalr x0, 12(x4); addi x3, x3, 1; addi x3, x3, 2; addi x3, x3, 4";
+    surprised(body, |index| [0, index], &[[4, 0], [8, 0], [1, 0], [5, 0]]);
+}
+
+#[test]
+fn segments_end_inside_a_hot_loop() {
+    let program = each_pair("add x3, x3, x1; bltu x1, x2, skip; xor x3, x3, x2; sw x3, 0(x21); skip:");
+    let set = train(&program, &[random_input(1, 600, false), random_input(2, 900, false)], &Options::default());
+    for clock in [1, 2, 5, 17] {
+        assert!(
+            checked_run(&program, &set, &random_input(3, 100, false), Limits { clock, ..UNLIMITED }).tally.fused > 0
+        );
+    }
+}
+
+#[test]
+fn an_input_may_enter_no_chip() {
+    let source = "input; lbu x2, 0(x31); beq x2, x0, end; again: addi x2, x2, -1; add x3, x3, x2; bne x2, x0, again; end: exit 0";
+    let program = assemble(source, Config::default());
+    let set = train(
+        &program,
+        &[200, 250].map(|count| Input::from_bytes("", &[count])),
+        &Options { max_chips: 1, ..Options::default() },
+    );
+    assert_eq!(set.chips.len(), 1);
+    assert_eq!(checked_run(&program, &set, &Input::from_bytes("", &[0]), UNLIMITED).tally.fused, 0);
+}

@@ -1,0 +1,110 @@
+//! Trains chips on a small program, runs them, and checks every row.
+
+use optiprof_chip::{Bus, Chip, ChipSet, Slot, Step};
+use optiprof_fallback::{Layout, Limits, Selector, Shape, Tally};
+use optiprof_program::testing::assemble;
+use optiprof_program::{Config, Input, P, Program, Space};
+use optiprof_synthesizer::{Options, synthesize};
+
+pub const UNLIMITED: Limits = Limits { rows: u64::MAX, cells: u64::MAX, messages: u64::MAX, clock: 1 << 25 };
+const MAX_INSTRUCTIONS: u64 = 1 << 24;
+/// The test programs keep their data below this.
+const MEMORY: usize = 0x4_0000;
+
+/// A loop that runs `body` on each pair of input words, in `x1` and `x2`. `x21` points at scratch memory.
+pub fn each_pair(body: &str) -> Program {
+    let source = format!(
+        "input; addi x20, x31, 0; slli x30, x30, 2; add x30, x30, x20; lui x21, 32
+         again: lw x1, 0(x20); lw x2, 4(x20); {body}
+         sw x3, 0(x20); addi x20, x20, 8; bltu x20, x30, again; exit 0"
+    );
+    assemble(&source, Config::default())
+}
+
+pub fn words(words: impl IntoIterator<Item = u32>) -> Input {
+    Input::from_bytes("words", &words.into_iter().flat_map(u32::to_le_bytes).collect::<Vec<_>>())
+}
+
+pub fn train(program: &Program, inputs: &[Input], options: &Options) -> ChipSet {
+    let profile =
+        optiprof_profiler::record(program, inputs.len(), |run| Ok(inputs[run].clone()), MAX_INSTRUCTIONS, |_| {});
+    synthesize(program, &profile.unwrap(), options, &|| {})
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub tally: Tally,
+    /// For each chip, the slots of each of its rows.
+    pub rows: Vec<Vec<Vec<i64>>>,
+    state: [Vec<u8>; 3],
+}
+
+fn run(program: &Program, set: &ChipSet, input: &Input, limits: Limits) -> Run {
+    // One wide AIR takes every stock row, since no trace is generated.
+    let airs = vec![Shape { columns: 64, messages: 1, fixed_rows: 0 }; 4 + set.chips.len()];
+    let layout = Layout { airs, first_chip: 4, air_of_executor: vec![0; 64], boundary: 1, merkle: 2, hasher: 3 };
+    let mut selector = Selector::new(program, set, &layout, input, MAX_INSTRUCTIONS);
+    let mut rows = vec![Vec::new(); set.chips.len()];
+    loop {
+        let segment = selector.segment(limits, u64::MAX).unwrap();
+        for ((chip, records), rows) in set.chips.iter().zip(&segment.records).zip(&mut rows) {
+            rows.extend(records.chunks(chip.record_len()).map(|record| witness(chip, record)));
+        }
+        if segment.ended {
+            let bytes = |space| selector.vm.bytes(space).iter().take(MEMORY).copied().collect();
+            return Run {
+                tally: selector.tally,
+                rows,
+                state: [Space::Registers, Space::Memory, Space::PublicValues].map(bytes),
+            };
+        }
+    }
+}
+
+pub fn witness(chip: &Chip, record: &[u32]) -> Vec<i64> {
+    let mut slots = Vec::new();
+    chip.witness(record, &mut slots);
+    slots
+}
+
+/// Runs with chips and without. The two must end alike, and every row must satisfy its chip.
+pub fn checked_run(program: &Program, set: &ChipSet, input: &Input, limits: Limits) -> Run {
+    let (stock, fused) = (run(program, &ChipSet::default(), input, UNLIMITED), run(program, set, input, limits));
+    assert!(stock.state == fused.state, "the registers or the memory differ from the stock VM's");
+    assert_eq!(stock.tally.all, fused.tally.all);
+    for (chip, rows) in set.chips.iter().zip(&fused.rows) {
+        assert!(chip.circuit.constraints.iter().all(|constraint| constraint.evaluate(|_| 0) == 0), "padding fails");
+        assert!(chip.ticks as usize <= chip.circuit.messages.len(), "enough rows would wrap the clock");
+        for slots in rows {
+            assert!(chip.circuit.accepts(|slot| slots[slot.index()]), "an honest row fails its chip");
+            assert_eq!(state_messages(chip, slots), expected_messages(chip, slots));
+        }
+    }
+    fused
+}
+
+/// What the circuit receives and sends on the execution and memory buses, in turn.
+pub fn state_messages(chip: &Chip, slots: &[i64]) -> Vec<Vec<i64>> {
+    let messages = chip.circuit.messages.iter().filter(|message| matches!(message.bus, Bus::Execution | Bus::Memory));
+    let value = |slot: Slot| slots[slot.index()].rem_euclid(P);
+    messages.map(|message| message.fields.iter().map(|field| field.evaluate_in_field(value)).collect()).collect()
+}
+
+/// What the row's steps did to the machine, as the buses must see it.
+pub fn expected_messages(chip: &Chip, slots: &[i64]) -> Vec<Vec<i64>> {
+    let clock = slots[Slot::CLOCK.index()];
+    let mut messages =
+        vec![vec![chip.blocks[0].into(), clock], vec![slots[chip.next_pc.index()], clock + i64::from(chip.ticks)]];
+    for (index, step) in chip.steps.iter().enumerate() {
+        let Step::Read { space, pointer, tick } = *step else { continue };
+        let written = chip.steps.iter().find_map(|step| match *step {
+            Step::Write { read, value } if read.index() == index => Some(value.index()),
+            _ => None,
+        });
+        for (word, time) in [(index, slots[index + 1]), (written.unwrap_or(index), clock + i64::from(tick))] {
+            let bytes = (slots[word] as u32).to_le_bytes().map(i64::from);
+            messages.push([&[space as i64, slots[pointer.index()]][..], &bytes, &[time]].concat());
+        }
+    }
+    messages
+}

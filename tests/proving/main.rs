@@ -1,0 +1,6 @@
+//! Every test that proves, in one binary, and the command line's errors.
+
+mod commands;
+mod errors;
+mod harness;
+mod soundness;

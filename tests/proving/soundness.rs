@@ -1,0 +1,148 @@
+//! Real proofs of small programs, honest and not, put to OpenVM's verifier.
+
+use optiprof_chip::ChipSet;
+use optiprof_fallback::Limits;
+use optiprof_program::testing::{assemble, random_input, random_program};
+use optiprof_program::{Config, Input, Interpreter, P, Program};
+use optiprof_prover::{
+    AppProof, Error, Parameters, Prover, SegmentLimits, StockProver, exe_commitment, parameters_with_height,
+};
+use optiprof_synthesizer::{Options, synthesize};
+
+use crate::harness::{Project, elf, turn};
+
+const MAX_INSTRUCTIONS: u64 = 1 << 20;
+
+fn parameters() -> Parameters {
+    parameters_with_height(19)
+}
+
+fn limits(program: &Program) -> SegmentLimits {
+    SegmentLimits::new(&program.config, &parameters(), 12)
+}
+
+fn train(program: &Program, inputs: [Input; 2]) -> ChipSet {
+    let profile =
+        optiprof_profiler::record(program, 2, |run| Ok(inputs[run].clone()), MAX_INSTRUCTIONS, |_| {}).unwrap();
+    let set = synthesize(program, &profile, &Options { max_chips: 20, ..Options::default() }, &|| {});
+    assert!(!set.chips.is_empty());
+    set
+}
+
+fn prove(prover: &mut Prover, program: &Program, input: &Input, dishonest: bool) -> Result<AppProof, Error> {
+    prover.prove_with(input, MAX_INSTRUCTIONS, limits(program).optimised, &|_| {}, |selector| {
+        selector.dishonest = dishonest
+    })
+}
+
+fn verify(prover: &Prover, program: &Program, proof: &AppProof) -> Result<Vec<u8>, Error> {
+    proof.verify(&prover.key, exe_commitment(program, &parameters()).unwrap())
+}
+
+fn pairs(body: &str) -> Program {
+    let source = format!(
+        "input; addi x20, x31, 0; slli x30, x30, 2; add x30, x30, x20
+         again: lw x1, 0(x20); lw x2, 4(x20); {body}; addi x20, x20, 8; bltu x20, x30, again; reveal x0, x3, 0; exit 0"
+    );
+    assemble(&source, Config::default())
+}
+
+/// Small pairs that differ, with `odd` among them.
+fn small_pairs(count: u32, odd: &[u32]) -> Input {
+    let usual = || (0..count).flat_map(|index| [index % 50 + 60, index % 47 + 1]);
+    Input::from_bytes(
+        "",
+        &usual().chain(odd.iter().copied()).chain(usual()).flat_map(u32::to_le_bytes).collect::<Vec<_>>(),
+    )
+}
+
+#[test]
+fn random_programs_satisfy_every_constraint_and_bus() {
+    let _turn = turn();
+    for seed in 0..10 {
+        // Extensions add AIRs and buses between the stock ones and ours.
+        let extension = if seed == 0 { "[app_vm_config.keccak]\n[app_vm_config.sha2]" } else { "" };
+        let program =
+            assemble(&random_program(seed), Config::from_toml(&(Config::default().text + extension)).unwrap());
+        let set = train(&program, [random_input(1, 200, seed % 2 == 0), random_input(2, 300, seed % 2 == 0)]);
+        let (input, mut prover) = (random_input(3, 200, false), Prover::new(&program, &parameters(), &set).unwrap());
+        let outcome = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap();
+        let proof = prove(&mut prover, &program, &input, false).unwrap();
+        assert_eq!(verify(&prover, &program, &proof).unwrap(), outcome.public_values, "seed {seed}");
+    }
+}
+
+#[test]
+fn tiny_segments_end_with_the_stock_provers_memory() {
+    let (_turn, program) = (turn(), pairs("add x3, x3, x1; sb x3, 5(x20)"));
+    let (set, input) = (train(&program, [small_pairs(100, &[]), small_pairs(200, &[])]), small_pairs(100, &[!0, !0]));
+    let mut prover = Prover::new(&program, &parameters(), &set).unwrap();
+    let proof =
+        prover.prove(&input, MAX_INSTRUCTIONS, Limits { clock: 310, ..limits(&program).optimised }, &|_| {}).unwrap();
+    let stock = StockProver::new(&program, &parameters(), &limits(&program)).unwrap().prove(&input).unwrap();
+    assert!(proof.segments() > 1 && verify(&prover, &program, &proof).is_ok());
+    // The path from the public values to the root holds the hashes of the registers and of all memory.
+    assert_eq!(proof.0.user_public_values.proof, stock.0.user_public_values.proof);
+}
+
+#[test]
+fn a_forced_row_is_rejected() {
+    let _turn = turn();
+    let cases =
+        [("add x3, x1, x2", [256, 1]), ("divu x3, x1, x2", [70, 0]), ("xor x4, x1, x2; sltiu x3, x4, 1", [9, 9])];
+    for (body, odd) in cases {
+        let program = pairs(body);
+        let (set, input) = (train(&program, [small_pairs(100, &[]), small_pairs(200, &[])]), small_pairs(40, &odd));
+        let mut prover = Prover::new(&program, &parameters(), &set).unwrap();
+        let [honest, forced] = [false, true].map(|dishonest| prove(&mut prover, &program, &input, dishonest));
+        assert!(verify(&prover, &program, &honest.unwrap()).is_ok());
+        assert!(forced.and_then(|proof| verify(&prover, &program, &proof)).is_err(), "{body}");
+    }
+}
+
+/// Its buses balance, so the prover has no complaint, and only the verifier stands in the way.
+#[test]
+fn the_verifier_rejects_a_forced_row_for_words_equal_modulo_p() {
+    let (_turn, program) = (turn(), pairs("beq x1, x2, same; sw x1, 0(x0); same:"));
+    let input = |count: u32, last: u32| {
+        let words = (1..=count).flat_map(|index| [index.wrapping_mul(0x9e37_79b1), index.wrapping_mul(0x85eb_ca6b)]);
+        Input::from_bytes("", &words.chain([7, last]).flat_map(u32::to_le_bytes).collect::<Vec<_>>())
+    };
+    let profile = optiprof_profiler::record(&program, 1, |_| Ok(input(300, 8)), MAX_INSTRUCTIONS, |_| {}).unwrap();
+    let set =
+        synthesize(&program, &profile, &Options { optimism: false, superblocks: false, ..Options::default() }, &|| {});
+    let mut prover = Prover::new(&program, &parameters(), &set).unwrap();
+    let forced = prove(&mut prover, &program, &input(20, 7 + P as u32), true).unwrap();
+    assert!(matches!(verify(&prover, &program, &forced), Err(Error::Rejected(_))));
+}
+
+#[test]
+fn chips_prove_nothing_about_another_program() {
+    let (_turn, adds, subtracts) = (turn(), pairs("add x3, x3, x1"), pairs("sub x3, x3, x1"));
+    let (set, input) = (train(&adds, [small_pairs(100, &[]), small_pairs(200, &[])]), small_pairs(50, &[]));
+    let mut prover = Prover::new(&adds, &parameters(), &set).unwrap();
+    let honest = prove(&mut prover, &adds, &input, false).unwrap();
+    assert!(verify(&prover, &adds, &honest).is_ok() && verify(&prover, &subtracts, &honest).is_err());
+    prover.impersonate(&subtracts);
+    assert!(
+        prove(&mut prover, &subtracts, &input, false).and_then(|proof| verify(&prover, &subtracts, &proof)).is_err()
+    );
+    assert!(prover.key.0.vk.inner.per_air.last().unwrap().is_required, "a prover could leave the pin out");
+}
+
+#[test]
+fn by_default_the_executables_commitment_is_stock_openvms() {
+    let (_turn, project) = (turn(), Project::new());
+    project.write("input", [1; 200]);
+    project.json(&["record", &elf("counter"), "--input", "input"]);
+    project.json(&["synthesize"]);
+    let manifest: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(project.path("optiprof/manifest.json")).unwrap()).unwrap();
+
+    let config = openvm_sdk::config::AppConfig::riscv32(parameters_with_height(24));
+    let program =
+        Program::from_elf(&std::fs::read(elf("counter")).unwrap(), Config { app: config.clone(), text: String::new() })
+            .unwrap();
+    let stock = StockProver::new(&program, &config.system_params, &limits(&program)).unwrap();
+    assert_eq!(manifest["exe_commitment"], serde_json::to_value(stock.exe_commitment()).unwrap());
+}
