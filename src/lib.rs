@@ -10,6 +10,7 @@ mod guest;
 mod manifest;
 mod proving;
 mod set;
+mod synthesis;
 mod tune;
 mod verifying;
 mod workspace;
@@ -22,9 +23,10 @@ pub use optiprof_prover::{DEFAULT_MEMORY_GIB, Proof};
 pub use optiprof_synthesizer::Options;
 pub use proving::{Job, Proved, Vm};
 pub use set::Set;
+pub use synthesis::{Settings, Synthesized};
 pub use tune::{Race, Tuned};
 pub use verifying::{Commitments, Verified};
-pub use workspace::{Recorded, Settings, Synthesized, Workspace};
+pub use workspace::{Recorded, Workspace};
 
 /// What a long job tells whoever waits for it.
 #[derive(Clone, Copy, Debug)]

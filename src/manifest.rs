@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use optiprof_prover::{Commitment, Parameters, SegmentLimits};
+use optiprof_program::Config;
+use optiprof_prover::{Commitment, Parameters, SegmentLimits, free_airs, parameters_with_height};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Error, Options, files};
+use crate::{Error, Options, Settings, files};
 
 pub const FILE: &str = "manifest.json";
 /// Of every file in the folder.
@@ -38,6 +39,28 @@ pub struct SetManifest {
     pub options: Options,
     pub parameters: Parameters,
     pub limits: SegmentLimits,
+}
+
+impl SetManifest {
+    /// Of a set that has no chips or key yet.
+    pub fn new(digests: Digests, config: &Config, settings: &Settings) -> Result<Self, Error> {
+        let parameters =
+            settings.log_stacked_height.map_or_else(|| config.app.system_params.clone(), parameters_with_height);
+        Ok(Self {
+            format: FORMAT,
+            id: String::new(),
+            digests,
+            chips_digest: String::new(),
+            key_digest: None,
+            exe_commitment: None,
+            options: Options {
+                max_chips: settings.options.max_chips.min(free_airs(config)?),
+                ..settings.options.clone()
+            },
+            limits: SegmentLimits::new(config, &parameters, settings.memory_gib)?,
+            parameters,
+        })
+    }
 }
 
 /// The manifest in `folder`, if there is one.

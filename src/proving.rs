@@ -47,7 +47,7 @@ pub struct Proved {
 impl Set {
     /// Writes a proof only once OpenVM's verifier has accepted it.
     pub fn prove(&self, input: &Input, job: Job, listener: Listener) -> Result<Proved, Error> {
-        let (guest, manifest, exe) = (self.guest()?, &self.manifest, self.exe_commitment()?);
+        let (guest, manifest) = (self.guest()?, &self.manifest);
         let started = Instant::now();
         let instructions = guest.run(input, job.max_instructions)?.instructions;
         let rehearsal = started.elapsed();
@@ -62,8 +62,9 @@ impl Set {
                 (prover.prove(input)?, prover.key, started.elapsed())
             }
             Vm::Optimised => {
+                let expected = self.key_digest()?;
                 let mut prover = Prover::new(&guest.program, &manifest.parameters, self.chips()?)?;
-                if manifest.key_digest != Some(digest(&prover.key.to_bytes())) {
+                if digest(&prover.key.to_bytes()) != expected {
                     return Err(files::damaged(&self.folder)("its chips do not give its key"));
                 }
                 listener(Progress::Stage("proving", Some(instructions)));
@@ -75,7 +76,8 @@ impl Set {
                 )
             }
         };
-        let (public_values, segments, sizes) = (proof.verify(&key, exe)?, proof.segments(), proof.sizes(&key));
+        let (public_values, segments, sizes) =
+            (proof.verify(&key, self.exe_commitment()?)?, proof.segments(), proof.sizes(&key));
 
         let (proof, aggregation_seconds) = if job.aggregate {
             let recursion = self.recursion(job.vm, &key, listener)?;

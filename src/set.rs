@@ -50,14 +50,18 @@ impl Set {
     }
 
     pub(crate) fn exe_commitment(&self) -> Result<Commitment, Error> {
-        self.manifest.exe_commitment.ok_or(Error::Unbounded)
+        let compute = || Ok(optiprof_prover::exe_commitment(&self.guest()?.program, &self.manifest.parameters)?);
+        self.manifest.exe_commitment.map_or_else(compute, Ok)
+    }
+
+    /// The digest of the key, which only a set that can be proved has.
+    pub(crate) fn key_digest(&self) -> Result<&str, Error> {
+        self.manifest.key_digest.as_deref().ok_or(Error::Unbounded)
     }
 
     pub(crate) fn app_key(&self, vm: Vm) -> Result<AppKey, Error> {
         Ok(match vm {
-            Vm::Optimised => {
-                AppKey::from_bytes(&self.intact(APP_KEY, self.manifest.key_digest.as_ref().ok_or(Error::Unbounded)?)?)?
-            }
+            Vm::Optimised => AppKey::from_bytes(&self.intact(APP_KEY, self.key_digest()?)?)?,
             Vm::Stock => AppKey::generate(&self.guest()?.program, &self.manifest.parameters, &ChipSet::default())?,
         })
     }

@@ -25,23 +25,19 @@ pub struct Commitments {
 impl Set {
     /// Accepts a proof of the set's executable, made with its chips or with none, aggregated or not.
     pub fn verify(&self, path: &Path, listener: Listener) -> Result<Verified, Error> {
-        match Proof::from_bytes(&files::read(path)?)? {
-            Proof::App(proof) => {
-                let key = self.app_key(Vm::Optimised)?;
-                let stock = (proof.airs() < key.airs()).then(|| self.app_key(Vm::Stock)).transpose()?;
-                let (vm, key) =
-                    stock.filter(|key| key.airs() == proof.airs()).map_or((Vm::Optimised, key), |key| (Vm::Stock, key));
-                Ok(Verified { vm, aggregated: false, public_values: proof.verify(&key, self.exe_commitment()?)? })
-            }
-            Proof::Aggregated(proof) => {
-                let verify = |vm| {
-                    Ok(Verified { vm, aggregated: true, public_values: self.stark_key(vm, listener)?.verify(&proof)? })
-                };
-                verify(Vm::Optimised).or_else(|error: Error| {
-                    if error.is_rejection() { verify(Vm::Stock).or(Err(error)) } else { Err(error) }
-                })
-            }
-        }
+        let proof = Proof::from_bytes(&files::read(path)?)?;
+        let verify = |vm| {
+            let public_values = match &proof {
+                Proof::App(proof) => proof.verify(&self.app_key(vm)?, self.exe_commitment()?)?,
+                Proof::Aggregated(proof) => self.stark_key(vm, listener)?.verify(proof)?,
+            };
+            Ok(Verified { vm, aggregated: matches!(proof, Proof::Aggregated(_)), public_values })
+        };
+        verify(Vm::Optimised).or_else(|error: Error| match error {
+            Error::Unbounded => verify(Vm::Stock),
+            _ if error.is_rejection() => verify(Vm::Stock).or(Err(error)),
+            _ => Err(error),
+        })
     }
 
     pub fn commitments(&self, vm: Vm, listener: Listener) -> Result<Commitments, Error> {

@@ -54,7 +54,12 @@ impl Chip {
 
     /// The length of a record: the clock, then the value and previous timestamp of each `Read`, in order.
     pub fn record_len(&self) -> usize {
-        1 + 2 * self.steps.iter().filter(|step| matches!(step, Step::Read { .. })).count()
+        1 + 2 * self.reads()
+    }
+
+    /// The registers and words that a row touches.
+    pub fn reads(&self) -> usize {
+        self.steps.iter().filter(|step| matches!(step, Step::Read { .. })).count()
     }
 
     /// Computes every slot of the row that `record` describes.

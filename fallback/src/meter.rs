@@ -5,8 +5,9 @@ use optiprof_program::Space;
 use crate::touched::Touched;
 use crate::{Layout, Limits};
 
-/// More leaves than one row or one hint can touch, so that the memory AIRs never outgrow their reservation.
-const LEAF_MARGIN: u64 = 1 << 12;
+/// What a stock instruction touches: three words, and for a hint up to 1,023 more in a run.
+const STOCK_WORDS: u64 = 3;
+const HINT_NODES: u64 = 1 << 11;
 
 pub struct Meter<'a> {
     layout: &'a Layout,
@@ -19,13 +20,18 @@ pub struct Meter<'a> {
     pub touched: Touched,
     /// The size of `touched` when the memory AIRs were last reserved for.
     counted_nodes: usize,
+    /// The most nodes that one row can add, so that the memory AIRs never outgrow their reservation.
+    margin: u64,
 }
 
 impl<'a> Meter<'a> {
-    pub fn new(layout: &'a Layout, limits: Limits, touched: Touched) -> Self {
+    /// No chip touches more than `most_words` words.
+    pub fn new(layout: &'a Layout, limits: Limits, touched: Touched, most_words: u64) -> Self {
+        let margin = (most_words + STOCK_WORDS) * u64::from(touched.height + 1) + HINT_NODES;
         let rows: Vec<_> = layout.airs.iter().map(|air| air.fixed_rows).collect();
         let reserved = vec![0; rows.len()];
-        let mut meter = Self { layout, limits, rows, reserved, cells: 0, messages: 0, touched, counted_nodes: 0 };
+        let mut meter =
+            Self { layout, limits, rows, reserved, cells: 0, messages: 0, touched, counted_nodes: 0, margin };
         for air in 0..meter.rows.len() {
             meter.grow(air, meter.rows[air]);
         }
@@ -36,8 +42,8 @@ impl<'a> Meter<'a> {
     #[inline]
     pub fn has_room(&mut self, air: usize, rows: u64, clock: u32) -> bool {
         if self.counted_nodes != self.touched.nodes.len() {
-            let [boundary, merkle] = self.touched.rows().map(|rows| rows + 2 * LEAF_MARGIN);
-            let hashes = self.touched.most_hashes() + 4 * LEAF_MARGIN;
+            let [boundary, merkle] = self.touched.rows().map(|rows| rows + 2 * self.margin);
+            let hashes = self.touched.most_hashes() + 2 * self.margin;
             let needs = [(self.layout.boundary, boundary), (self.layout.merkle, merkle), (self.layout.hasher, hashes)];
             if !needs.into_iter().all(|(air, rows)| self.reserve(air, rows)) {
                 return false;

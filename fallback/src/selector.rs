@@ -1,7 +1,7 @@
 //! Runs a guest segment by segment, choosing a circuit for each stretch.
 
 use openvm_circuit::arch::{Arena as _, ExecutionState, RowMajorMatrixArena};
-use optiprof_chip::ChipSet;
+use optiprof_chip::{Chip, ChipSet};
 use optiprof_program::{Arena, Input, Instruction, Program, Reg, RunError, Space, StockVm, System};
 
 use crate::meter::Meter;
@@ -51,7 +51,7 @@ pub struct Selector<'a> {
     set: &'a ChipSet,
     layout: &'a Layout,
     scout: Scout<'a>,
-    pub guards: Vec<Guard<'a>>,
+    guards: Vec<Guard<'a>>,
     ranked: Vec<Choice>,
     /// The instructions left of a block that has fallen back. A segment may end among them.
     stock_left: u64,
@@ -89,7 +89,8 @@ impl<'a> Selector<'a> {
         self.vm.restart_clock();
         let (program, stock_airs) = (self.vm.program, &self.layout.airs[..self.layout.first_chip]);
         let touched = Touched::new(&program.config, self.memory_extent);
-        let mut meter = Meter::new(self.layout, limits, touched.clone());
+        let most_words = self.set.chips.iter().map(Chip::reads).max().unwrap_or_default();
+        let mut meter = Meter::new(self.layout, limits, touched.clone(), most_words as u64);
         let mut segment = Segment {
             from: self.state(),
             to: self.state(),

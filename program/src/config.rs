@@ -36,12 +36,18 @@ impl Config {
         let app = toml::from_str(text).map_err(|error| Error::Config(error.to_string()))?;
         let config = Self { text: text.to_owned(), app };
         let (vm, memory) = (&config.app.app_vm_config, &config.system().memory_config);
+        let public_values = config.system().num_public_values;
         let refusal = if vm.rv32i.is_none() {
             "it lacks the table [app_vm_config.rv32i]. Add it"
         } else if vm.deferral.is_some() {
             "optiprof cannot prove deferrals, whose inputs no file carries. Remove [app_vm_config.deferral]"
         } else if memory.addr_spaces.len() <= Space::PublicValues as usize {
             "`addr_spaces` must list the registers, the memory and the public values"
+        } else if !public_values.is_power_of_two()
+            || public_values < 8
+            || public_values != memory.addr_spaces[Space::PublicValues as usize].num_cells
+        {
+            "`num_public_values` must be a power of two from 8 up, and the `num_cells` of address space 3"
         } else if !(8..=20).contains(&memory.decomp) || memory.timestamp_max_bits > 2 * memory.decomp {
             "`decomp` must be from 8 to 20, and at least half of `timestamp_max_bits`"
         } else if !(16..=29).contains(&memory.timestamp_max_bits) || !(17..=29).contains(&memory.pointer_max_bits) {

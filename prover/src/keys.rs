@@ -1,18 +1,31 @@
 //! Keys and commitments, in OpenVM's formats.
 
+use std::sync::Arc;
+
 use openvm_circuit::arch::VmCircuitConfig;
 use openvm_circuit::system::program::trace::compute_exe_commit_from_mem_config;
 use openvm_sdk::keygen::AppVerifyingKey;
-use openvm_stark_backend::keygen::{MultiStarkKeygenBuilder, types::MultiStarkProvingKey};
+use openvm_stark_backend::hasher::MerkleHasher;
+use openvm_stark_backend::keygen::MultiStarkKeygenBuilder;
+use openvm_stark_backend::keygen::types::{MultiStarkProvingKey, MultiStarkVerifyingKey, MultiStarkVerifyingKey0};
+use openvm_stark_backend::prover::{
+    DeviceDataTransporter, DeviceMultiStarkProvingKey, MatrixDimensions, TraceCommitter,
+};
 use openvm_stark_backend::soundness::SoundnessCalculator;
-use openvm_stark_backend::{AirRef, StarkEngine};
+use openvm_stark_backend::{AirRef, StarkEngine, StarkProtocolConfig};
 use openvm_stark_sdk::config::{SECURITY_BITS_TARGET, app_params_with_100_bits_security};
 use optiprof_chip::ChipSet;
-use optiprof_program::Program;
+use optiprof_program::{F, Program};
+use p3_field::PrimeCharacteristicRing;
 
-use crate::air::added_airs;
+use crate::air::{added_airs, pin_rows};
 use crate::vm::Vm;
-use crate::{Error, Protocol, openvm};
+use crate::{Backend, Engine, Error, Protocol, openvm};
+
+/// OpenVM hashes this into every key, and keeps it private.
+const CODEC_VERSION: u32 = 3;
+
+pub(crate) type ProvingKey = DeviceMultiStarkProvingKey<Backend>;
 
 pub type Parameters = openvm_stark_backend::SystemParams;
 pub type Commitment = openvm_continuations::CommitBytes;
@@ -31,21 +44,23 @@ impl AppKey {
     pub fn generate(program: &Program, parameters: &Parameters, set: &ChipSet) -> Result<Self, Error> {
         let vm = Vm::new(program.config.app.app_vm_config.clone(), parameters)?;
         vm.layout(program)?;
-        Self::of(program, &proving_key(&vm, program, set)?)
+        Self::of(program, verifying_key(&proving_key(&vm, program, set)?))
     }
 
-    pub(crate) fn of(program: &Program, key: &MultiStarkProvingKey<Protocol>) -> Result<Self, Error> {
-        let (system, vk) = (program.config.system(), key.get_vk());
+    /// The same key, from OpenVM's keygen alone, which is slower.
+    pub fn generate_with_openvm(program: &Program, parameters: &Parameters, set: &ChipSet) -> Result<Self, Error> {
+        let vm = Vm::new(program.config.app.app_vm_config.clone(), parameters)?;
+        Self::of(program, openvm_keygen(&vm, program, set, parameters.clone())?.get_vk())
+    }
+
+    pub(crate) fn of(program: &Program, vk: MultiStarkVerifyingKey<Protocol>) -> Result<Self, Error> {
+        let system = program.config.system();
         let bits = SoundnessCalculator::calculate_from_vk(&vk).total_bits;
         if bits < SECURITY_BITS_TARGET as f64 {
             return Err(Error::Insecure { bits });
         }
         let memory_dimensions = system.memory_config.memory_dimensions();
         Ok(Self(AppVerifyingKey { vk, memory_dimensions, num_user_pvs: system.num_public_values }))
-    }
-
-    pub fn airs(&self) -> usize {
-        self.0.vk.inner.per_air.len()
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -57,16 +72,42 @@ impl AppKey {
     }
 }
 
-/// The stock AIRs and then ours.
-pub(crate) fn all_airs(vm: &Vm, program: &Program, set: &ChipSet) -> Result<Vec<AirRef<Protocol>>, Error> {
-    let stock = VmCircuitConfig::<Protocol>::create_airs(vm.stock.config()).map_err(openvm)?.into_airs();
-    Ok(stock.map(|air| air as AirRef<_>).chain(added_airs(program, set, vm.shared.buses)).collect())
+/// The key of the stock AIRs and then ours.
+///
+/// OpenVM's keygen commits to the pin without vector instructions, which takes half a minute at the default height.
+/// So it runs at the least height that holds the pin, and the prover's device makes the real commitment. A test holds
+/// the result equal to OpenVM's own.
+pub(crate) fn proving_key(vm: &Vm, program: &Program, set: &ChipSet) -> Result<ProvingKey, Error> {
+    let (device, parameters) = (vm.stock.engine.device(), vm.stock.engine.params());
+    let mut low = parameters.clone();
+    low.n_stack = (pin_rows(set).len().max(1).ilog2() as usize).max(low.k_whir()).min(low.n_stack);
+    let mut key = device.transport_pk_to_device(&openvm_keygen(vm, program, set, low)?);
+    key.params = parameters.clone();
+    for air in &mut key.per_air {
+        if let Some((table, public)) = air.preprocessed_data.as_mut().zip(air.vk.preprocessed_data.as_mut()) {
+            let (commitment, data) = device.commit(&[&table.trace]).map_err(openvm)?;
+            (public.commit, public.stacking_width) = (commitment, data.matrix.width());
+            (table.commitment, table.data) = (commitment, Arc::new(data));
+        }
+    }
+    let encoded = postcard::to_allocvec(&verifying_key(&key).inner).map_err(openvm)?;
+    let framed = [&CODEC_VERSION.to_le_bytes()[..], &(encoded.len() as u64).to_le_bytes(), &encoded].concat();
+    let elements: Vec<_> = framed.into_iter().map(F::from_u8).collect();
+    key.vk_pre_hash = vm.stock.engine.config().hasher().hash_slice(&elements);
+    Ok(key)
 }
 
-pub(crate) fn proving_key(vm: &Vm, program: &Program, set: &ChipSet) -> Result<MultiStarkProvingKey<Protocol>, Error> {
-    let mut keygen = MultiStarkKeygenBuilder::new(vm.stock.engine.config().clone());
+fn openvm_keygen(
+    vm: &Vm,
+    program: &Program,
+    set: &ChipSet,
+    parameters: Parameters,
+) -> Result<MultiStarkProvingKey<Protocol>, Error> {
+    let mut keygen = MultiStarkKeygenBuilder::new(Engine::new(parameters).config().clone());
+    let stock = VmCircuitConfig::<Protocol>::create_airs(vm.stock.config()).map_err(openvm)?.into_airs();
+    let airs = stock.map(|air| air as AirRef<_>).chain(added_airs(program, set, vm.shared.buses));
     let pin = vm.stock.num_airs() + set.chips.len();
-    for (id, air) in all_airs(vm, program, set)?.into_iter().enumerate() {
+    for (id, air) in airs.enumerate() {
         if program.config.system().is_required_air_id(id) || id == pin {
             keygen.add_required_air(air);
         } else {
@@ -74,6 +115,15 @@ pub(crate) fn proving_key(vm: &Vm, program: &Program, set: &ChipSet) -> Result<M
         }
     }
     keygen.generate_pk().map_err(openvm)
+}
+
+pub(crate) fn verifying_key(key: &ProvingKey) -> MultiStarkVerifyingKey<Protocol> {
+    let inner = MultiStarkVerifyingKey0 {
+        params: key.params.clone(),
+        per_air: key.per_air.iter().map(|air| air.vk.clone()).collect(),
+        trace_height_constraints: key.trace_height_constraints.clone(),
+    };
+    MultiStarkVerifyingKey { inner, pre_hash: key.vk_pre_hash }
 }
 
 /// The commitment to the program, its initial memory and its first pc. No chip set changes it.

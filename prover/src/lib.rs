@@ -3,6 +3,7 @@
 mod aggregate;
 mod air;
 mod keys;
+mod limits;
 mod measure;
 mod proof;
 mod prove;
@@ -12,13 +13,14 @@ mod vm;
 
 pub use aggregate::{Recursion, StarkKey};
 pub use keys::{AppKey, Commitment, Parameters, exe_commitment, parameters_with_height};
+pub use limits::{DEFAULT_MEMORY_GIB, SegmentLimits};
 pub use measure::{Measurement, Meter, Sizes};
 use openvm_stark_sdk::config::baby_bear_poseidon2::{BabyBearPoseidon2Config, BabyBearPoseidon2CpuEngine};
 use optiprof_program::RunError;
 pub use proof::{AppProof, Proof};
 pub use prove::Prover;
 pub use stock::StockProver;
-pub use vm::{DEFAULT_MEMORY_GIB, SegmentLimits, free_airs};
+pub use vm::free_airs;
 
 type Protocol = BabyBearPoseidon2Config;
 /// Named, since a host's `cuda` feature changes OpenVM's default.
@@ -33,6 +35,10 @@ pub enum Error {
     Insecure { bits: f64 },
     #[error("the program or a lookup table needs {rows} rows. Raise --log-stacked-height to at least {}", rows.next_power_of_two().ilog2())]
     TooLow { rows: u64 },
+    #[error(
+        "a proof at this height needs --max-memory of at least {gib} GiB. Raise that, or lower --log-stacked-height"
+    )]
+    TooLittleMemory { gib: u64 },
     #[error("OpenVM failed: {0}")]
     OpenVm(String),
     #[error("the proof does not verify: {0}")]

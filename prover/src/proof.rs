@@ -40,11 +40,6 @@ impl AppProof {
         self.0.per_segment.len()
     }
 
-    /// How many AIRs the proof's key has.
-    pub fn airs(&self) -> usize {
-        self.0.per_segment.first().map_or(0, |segment| segment.trace_vdata.len())
-    }
-
     /// Returns the public values. A key alone does not say which executable ran, so its commitment is checked too.
     pub fn verify(&self, key: &AppKey, exe: Commitment) -> Result<Vec<u8>, Error> {
         verified(|| {

@@ -6,9 +6,7 @@ use openvm_circuit::system::SystemRecords;
 use openvm_circuit::system::memory::merkle::public_values::UserPublicValuesProof;
 use openvm_circuit::system::memory::online::{AddressMap, GuestMemory, LinearMemory, MemoryBackend, PAGE_SIZE};
 use openvm_stark_backend::StarkEngine;
-use openvm_stark_backend::prover::{
-    AirProvingContext, DeviceDataTransporter, DeviceMultiStarkProvingKey, ProvingContext,
-};
+use openvm_stark_backend::prover::{AirProvingContext, ProvingContext};
 use optiprof_chip::ChipSet;
 use optiprof_fallback::{Layout, Limits, Segment, Selector};
 use optiprof_program::{F, Input, Program, Space};
@@ -17,7 +15,7 @@ use p3_matrix::dense::RowMajorMatrix;
 use rayon::prelude::*;
 
 use crate::air::pin_rows;
-use crate::keys::proving_key;
+use crate::keys::{ProvingKey, proving_key, verifying_key};
 use crate::vm::{Vm, with_chips};
 use crate::{AppKey, AppProof, Backend, Error, Parameters, openvm, trace};
 
@@ -27,17 +25,17 @@ pub struct Prover<'a> {
     set: &'a ChipSet,
     vm: Vm,
     layout: Layout,
-    proving_key: DeviceMultiStarkProvingKey<Backend>,
+    proving_key: ProvingKey,
     pub key: AppKey,
 }
 
 impl<'a> Prover<'a> {
     pub fn new(program: &'a Program, parameters: &Parameters, set: &'a ChipSet) -> Result<Self, Error> {
         let mut vm = Vm::new(program.config.app.app_vm_config.clone(), parameters)?;
-        let (layout, key) = (with_chips(vm.layout(program)?, set), proving_key(&vm, program, set)?);
+        let (layout, proving_key) = (with_chips(vm.layout(program)?, set), proving_key(&vm, program, set)?);
         vm.stock.load_program(vm.stock.commit_program_on_device(&program.exe.program));
-        let proving_key = vm.stock.engine.device().transport_pk_to_device(&key);
-        Ok(Self { program, set, vm, layout, proving_key, key: AppKey::of(program, &key)? })
+        let key = AppKey::of(program, verifying_key(&proving_key))?;
+        Ok(Self { program, set, vm, layout, proving_key, key })
     }
 
     /// The run must be `instructions` long, as the interpreter found it. `progress` hears of instructions proved.

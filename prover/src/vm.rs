@@ -12,51 +12,14 @@ use openvm_circuit_primitives::var_range::SharedVariableRangeCheckerChip;
 use openvm_sdk_config::{SdkVmConfig, SdkVmCpuBuilder};
 use openvm_stark_backend::{EngineDeviceCtx, StarkEngine};
 use optiprof_chip::ChipSet;
-use optiprof_fallback::{Layout, Limits, Shape};
+use optiprof_fallback::{Layout, Shape};
 use optiprof_program::{Arena, Config, Program};
-use serde::{Deserialize, Serialize};
 
 use crate::air::{Buses, PIN_FIELDS, pin_rows};
 use crate::{Backend, Engine, Error, Parameters, Protocol, openvm};
 
-pub const DEFAULT_MEMORY_GIB: u32 = 12;
 /// What OpenVM's recursion can verify.
 const MAX_AIRS: usize = 256;
-/// The CPU prover's peak memory for each padded message and cell of a segment, and its shares of the allowance.
-const BYTES_A_MESSAGE: u64 = 190;
-const BYTES_A_CELL: u64 = 24;
-const MESSAGES_SHARE: f64 = 0.5;
-const CELLS_SHARE: f64 = 0.35;
-/// How many times more memory the CPU prover takes than OpenVM's segmentation reckons.
-const STOCK_UNDERESTIMATE: u64 = 6;
-
-/// Where segments end, with and without chips, for one allowance of memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct SegmentLimits {
-    pub optimised: Limits,
-    /// OpenVM's `segmentation_max_memory`.
-    pub stock_memory: u64,
-}
-
-impl SegmentLimits {
-    pub fn new(config: &Config, parameters: &Parameters, memory_gib: u32) -> Self {
-        let bytes = u64::from(memory_gib) << 30;
-        let share = |share: f64, each: u64| (bytes as f64 * share) as u64 / each;
-        // The prover pads a segment's messages to a power of two, and a key admits fewer than p.
-        let messages = 1 << share(MESSAGES_SHARE, BYTES_A_MESSAGE).ilog2().min(29);
-        let rows = 1 << parameters.log_stacked_height();
-        let cells = share(CELLS_SHARE, BYTES_A_CELL).min(rows * parameters.w_stack as u64);
-        let stock_memory = (bytes / STOCK_UNDERESTIMATE).min(config.system().segmentation_max_memory as u64);
-        Self { optimised: Limits { rows, cells, messages, clock: 1 << config.bounds().clock_bits }, stock_memory }
-    }
-
-    pub(crate) fn stock_config(&self, config: &Config) -> SdkVmConfig {
-        let mut config = config.app.app_vm_config.clone();
-        config.system.config.segmentation_max_memory = self.stock_memory as usize;
-        config
-    }
-}
-
 /// How many chips fit beside the configuration's own AIRs and the pin.
 pub fn free_airs(config: &Config) -> Result<usize, Error> {
     let airs = VmCircuitConfig::<Protocol>::create_airs(&config.app.app_vm_config).map_err(openvm)?;

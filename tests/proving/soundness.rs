@@ -5,7 +5,7 @@ use optiprof_fallback::Limits;
 use optiprof_program::testing::{assemble, random_input, random_program};
 use optiprof_program::{Config, Input, Interpreter, P, Program};
 use optiprof_prover::{
-    AppProof, Error, Parameters, Prover, SegmentLimits, StockProver, exe_commitment, parameters_with_height,
+    AppKey, AppProof, Error, Parameters, Prover, SegmentLimits, StockProver, exe_commitment, parameters_with_height,
 };
 use optiprof_synthesizer::{Options, synthesize};
 
@@ -18,7 +18,7 @@ fn parameters() -> Parameters {
 }
 
 fn limits(program: &Program) -> SegmentLimits {
-    SegmentLimits::new(&program.config, &parameters(), 12)
+    SegmentLimits::new(&program.config, &parameters(), 12).unwrap()
 }
 
 fn train(program: &Program, inputs: [Input; 2]) -> ChipSet {
@@ -131,13 +131,26 @@ fn chips_prove_nothing_about_another_program() {
 }
 
 #[test]
+fn the_key_is_the_one_that_openvms_keygen_gives() {
+    let (_turn, program) = (turn(), pairs("add x3, x3, x1"));
+    for set in [train(&program, [small_pairs(100, &[]), small_pairs(200, &[])]), ChipSet::default()] {
+        let [ours, openvms] = [AppKey::generate, AppKey::generate_with_openvm]
+            .map(|generate| generate(&program, &parameters(), &set).unwrap().to_bytes());
+        assert!(ours == openvms);
+    }
+}
+
+#[test]
 fn by_default_the_executables_commitment_is_stock_openvms() {
     let (_turn, project) = (turn(), Project::new());
     project.write("input", [1; 200]);
     project.json(&["record", &elf("counter"), "--input", "input"]);
+    let before_chips = project.json(&["commit", "--stock"]);
     project.json(&["synthesize"]);
     let manifest: serde_json::Value =
         serde_json::from_slice(&std::fs::read(project.path("optiprof/manifest.json")).unwrap()).unwrap();
+
+    assert_eq!(manifest["exe_commitment"], before_chips["app_exe_commit"]);
 
     let config = openvm_sdk::config::AppConfig::riscv32(parameters_with_height(24));
     let program =

@@ -165,8 +165,8 @@ impl InputArgs {
 }
 
 impl SetArgs {
-    pub fn open(&self, workspace: &Workspace) -> Result<Set, Error> {
-        workspace.set(self.set.as_deref())
+    pub fn open(&self, workspace: &Workspace, needs_chips: bool) -> Result<Set, Error> {
+        if needs_chips { workspace.set(self.set.as_deref()) } else { workspace.set_or_guest(self.set.as_deref()) }
     }
 }
 

@@ -111,10 +111,10 @@ fn run(args: &Args, listener: Listener) -> Result<Report> {
             Report::new(&workspace.synthesize(&settings.announce()?, listener)?, tables::synthesized)
         }
         Command::Measure { inputs, set } => {
-            Report::new(&set.open(&workspace)?.measure(&inputs.inputs()?, listener)?, tables::figures)
+            Report::new(&set.open(&workspace, true)?.measure(&inputs.inputs()?, listener)?, tables::figures)
         }
         Command::Prove { inputs, set, stock, aggregate, output } => {
-            let (set, inputs, vm) = (set.open(&workspace)?, inputs.inputs()?, vm(*stock));
+            let (set, inputs, vm) = (set.open(&workspace, !stock)?, inputs.inputs()?, vm(*stock));
             anyhow::ensure!(
                 inputs.runs() == 1,
                 "a proof is of one run, and --input names {} files. Name one",
@@ -132,12 +132,12 @@ fn run(args: &Args, listener: Listener) -> Result<Report> {
             Report::new(&set.prove(&inputs.load(0)?, job, listener)?, tables::proved)
         }
         Command::Verify { proof, set } => {
-            let mut report = Report::new(&set.open(&workspace)?.verify(proof, listener)?, tables::verified)?;
+            let mut report = Report::new(&set.open(&workspace, false)?.verify(proof, listener)?, tables::verified)?;
             report.json["verified"] = true.into();
             Ok(report)
         }
         Command::Commit { set, stock } => {
-            Report::new(&set.open(&workspace)?.commitments(vm(*stock), listener)?, tables::commitments)
+            Report::new(&set.open(&workspace, !stock)?.commitments(vm(*stock), listener)?, tables::commitments)
         }
         Command::Tune { guest, inputs, test, settings, no_prove } => {
             let test = (!test.is_empty()).then(|| optiprof::Inputs::new(test)).transpose()?;

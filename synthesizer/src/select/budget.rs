@@ -26,9 +26,9 @@ pub struct Usage(pub [f32; 5]);
 
 pub struct Budget {
     /// For the paths alone, and with their twins.
- limits: [f32; 5],
- whole_limits: [f32; 5],
- /// The longest superblock, in instructions.
+    limits: [f32; 5],
+    whole_limits: [f32; 5],
+    /// The longest superblock, in instructions.
     pub max_path: usize,
     /// What a path must save on the trace to be worth an AIR.
     pub least_saving: f64,
@@ -62,16 +62,24 @@ impl Budget {
             false => ([chips, MAX_COLUMNS, MAX_MESSAGES, recursion, ANY], MAX_PATH_INSTRUCTIONS),
         };
         // A little over a whole number, so that rounding loses no chip.
- let share = |share: f32| whole_limits.map(|limit| (limit * share).ceil() + 0.01);
- let (limits, whole_limits) = (share(PATHS_SHARE), share(1.0));
- let least_saving = if options.unbounded { 0.0 } else { LEAST_SAVING * sampled_cost };
-        Self { limits, whole_limits, least_saving, max_path: if options.superblocks { max_path } else { 0 }, weights: [1.0; 5] }
+        let share = |share: f32| whole_limits.map(|limit| (limit * share).ceil() + 0.01);
+        let (limits, whole_limits) = (share(PATHS_SHARE), share(1.0));
+        let least_saving = if options.unbounded { 0.0 } else { LEAST_SAVING * sampled_cost };
+        Self {
+            limits,
+            whole_limits,
+            least_saving,
+            max_path: if options.superblocks { max_path } else { 0 },
+            weights: [1.0; 5],
+        }
     }
 
     /// With the share that was kept back for twins.
- pub fn whole(self) -> Self { Self { limits: self.whole_limits, ..self } }
+    pub fn whole(self) -> Self {
+        Self { limits: self.whole_limits, ..self }
+    }
 
- pub fn usage(&self, size: Size, instructions: usize) -> Usage {
+    pub fn usage(&self, size: Size, instructions: usize) -> Usage {
         let recursion = cost::recursion(size.columns as usize, size.messages as usize);
         let amounts = [1.0, size.columns, size.messages, recursion, instructions as f32];
         Usage(std::array::from_fn(|limit| amounts[limit] / self.limits[limit]))

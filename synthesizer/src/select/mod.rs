@@ -20,22 +20,24 @@ pub use survey::{Unit, Worth};
 
 use crate::compile::{Compiler, Size};
 
-/// The rounds with twice the budget, those in which it shrinks, and those at its true size.
-const PHASES: [usize; 3] = [12, 8, 8];
+/// How many times too large the budget starts.
+const LOOSENESS: f32 = 8.0;
+/// The rounds with that budget, those in which it shrinks, and those at its true size.
+const PHASES: [usize; 3] = [8, 16, 6];
 pub const ROUNDS: usize = PHASES[0] + PHASES[1] + PHASES[2];
 /// How far over its allowance a set may go before it is pruned, and how many surveys a round spends on that.
 const OVERDRAFT: f32 = 1.25;
 const PRUNING_PASSES: usize = 4;
 
 /// New paths compiled in a round, and rivals surveyed.
-const ESTIMATES: usize = 400;
-const RIVALS: usize = 1500;
+const ESTIMATES: usize = 2000;
+const RIVALS: usize = 6000;
 /// The runs of a path that its estimate is compiled from.
 const ESTIMATE_SAMPLES: usize = 40;
 /// Rivals that share a block would save the same cost twice, so a round takes in only a few.
 const ADDITIONS_PER_BLOCK: u32 = 3;
 /// A superblock seen this few times is more likely a coincidence than a habit.
-const COINCIDENCE: f64 = 3.0;
+const COINCIDENCE: f64 = 2.0;
 /// Few rows bear out few facts, which makes each row dearer by this share, up to so many rows' cost in all.
 const THIN_EVIDENCE: f64 = 0.4;
 const MAX_THIN_ROWS: f64 = 16.0;
@@ -66,7 +68,7 @@ pub fn select(compiler: &Compiler, progress: &(dyn Fn() + Sync)) -> Selection {
     search.survey(false);
     for round in 0..ROUNDS {
         let shrunk = (round + 1).saturating_sub(PHASES[0]).min(PHASES[1]) as f32 / PHASES[1] as f32;
-        let allowance = 2.0 - shrunk;
+        let allowance = LOOSENESS.powf(1.0 - shrunk);
         search.propose();
         search.add_best(allowance);
         search.prune(allowance, PRUNING_PASSES);
@@ -180,13 +182,13 @@ impl Search<'_> {
     /// Adds to the rivals what the last parse suggests.
     fn propose(&mut self) {
         let (compiler, budget) = (self.compiler, &self.selection.budget);
-        let effort = if compiler.options.unbounded { 5 } else { 1 };
+
         let mut proposals = propose::propose(compiler.trace, &self.selection.parse, budget.max_path);
         let mut seen = FxHashSet::default();
         proposals.retain(|proposal| seen.insert(proposal.blocks));
-        proposals.truncate(effort * RIVALS);
+        proposals.truncate(RIVALS);
         let new = proposals.iter().filter(|proposal| !self.estimates.contains_key(proposal.blocks));
-        let new: Vec<_> = new.take(effort * ESTIMATES).collect();
+        let new: Vec<_> = new.take(ESTIMATES).collect();
         self.estimates.par_extend(new.par_iter().map(|proposal| {
             let stride = proposal.places.len().div_ceil(ESTIMATE_SAMPLES);
             let samples: Vec<_> = proposal.places.iter().step_by(stride).copied().collect();

@@ -1,0 +1,53 @@
+//! How large a segment may be, for an allowance of memory.
+
+use openvm_sdk_config::SdkVmConfig;
+use optiprof_fallback::Limits;
+use optiprof_program::Config;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Parameters};
+
+pub const DEFAULT_MEMORY_GIB: u32 = 12;
+
+/// The CPU prover's peak memory for each row of the stacked height, whatever it proves.
+const BYTES_A_STACKED_ROW: u64 = 200;
+/// And for each padded message and cell of a segment, with what the allocator keeps from earlier segments.
+const BYTES_A_MESSAGE: u64 = 250;
+const BYTES_A_CELL: u64 = 24;
+const MESSAGES_SHARE: f64 = 0.55;
+const CELLS_SHARE: f64 = 0.4;
+/// With less, a segment would hold little but the lookup tables.
+const MIN_SEGMENT_BYTES: u64 = 5 << 29;
+/// How many times more memory the CPU prover takes than OpenVM's segmentation reckons.
+const STOCK_UNDERESTIMATE: f64 = 7.5;
+
+/// Where segments end, with chips and without.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SegmentLimits {
+    pub optimised: Limits,
+    /// OpenVM's `segmentation_max_memory`.
+    pub stock_memory: u64,
+}
+
+impl SegmentLimits {
+    pub fn new(config: &Config, parameters: &Parameters, memory_gib: u32) -> Result<Self, Error> {
+        let (bytes, rows) = (u64::from(memory_gib) << 30, 1 << parameters.log_stacked_height());
+        let fixed = rows * BYTES_A_STACKED_ROW;
+        if bytes < fixed + MIN_SEGMENT_BYTES {
+            return Err(Error::TooLittleMemory { gib: (fixed + MIN_SEGMENT_BYTES).div_ceil(1 << 30) });
+        }
+        let share = |share: f64, each: u64| ((bytes - fixed) as f64 * share) as u64 / each;
+        // The prover pads a segment's messages to a power of two, and a key admits fewer than p.
+        let messages = 1 << share(MESSAGES_SHARE, BYTES_A_MESSAGE).ilog2().min(29);
+        let cells = share(CELLS_SHARE, BYTES_A_CELL).min(rows * parameters.w_stack as u64);
+        let stock_memory =
+            ((bytes as f64 / STOCK_UNDERESTIMATE) as u64).min(config.system().segmentation_max_memory as u64);
+        Ok(Self { optimised: Limits { rows, cells, messages, clock: 1 << config.bounds().clock_bits }, stock_memory })
+    }
+
+    pub(crate) fn stock_config(&self, config: &Config) -> SdkVmConfig {
+        let mut config = config.app.app_vm_config.clone();
+        config.system.config.segmentation_max_memory = self.stock_memory as usize;
+        config
+    }
+}

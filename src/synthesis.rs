@@ -1,0 +1,109 @@
+//! `synthesize`.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use optiprof_profiler::Profile;
+use optiprof_program::digest;
+use optiprof_prover::{AppKey, exe_commitment};
+use serde::Serialize;
+
+use crate::guest::Guest;
+use crate::manifest::{self, SetManifest};
+use crate::{DEFAULT_MEMORY_GIB, Error, Listener, Options, Progress, Workspace, files, set};
+
+/// The hex digits in a set's id.
+const ID_LENGTH: usize = 12;
+
+/// How chips are made, and how they will be proved.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub options: Options,
+    /// In place of the configuration's proof parameters. It changes the executable's commitment.
+    pub log_stacked_height: Option<usize>,
+    /// Segments are sized to be proved in this much memory.
+    pub memory_gib: u32,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Synthesized {
+    pub set: String,
+    pub chips: usize,
+    pub columns: usize,
+    pub messages: usize,
+    pub facts: usize,
+    pub unbounded: bool,
+    pub seconds: f64,
+    pub folder: PathBuf,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { options: Options::default(), log_stacked_height: None, memory_gib: DEFAULT_MEMORY_GIB }
+    }
+}
+
+impl Settings {
+    pub fn check(&self) -> Result<(), Error> {
+        let refusal = match *self {
+            Self { options: Options { min_hit, .. }, .. } if !(0.0..=1.0).contains(&min_hit) => {
+                format!("--min-hit is a share from 0 to 1, such as 0.95, and not {min_hit}")
+            }
+            Self { log_stacked_height: Some(height @ (..19 | 25..)), .. } => {
+                format!("--log-stacked-height must be from 19 to 24, and not {height}")
+            }
+
+            _ => return Ok(()),
+        };
+        Err(Error::Usage(refusal))
+    }
+}
+
+impl Workspace {
+    /// Compiles the profile into a new chip set and makes that the current one. Earlier sets stay.
+    pub fn synthesize(&self, settings: &Settings, listener: Listener) -> Result<Synthesized, Error> {
+        settings.check()?;
+        self.check_ours()?;
+        let started = Instant::now();
+        let recorded = self.fresh_profile()?.ok_or_else(|| Error::NoProfile(self.folder.clone()))?;
+        let guest = Guest::load_copy(&self.profile_folder(), &recorded.digests)?;
+        let (program, profile) = (&guest.program, Profile::load(&self.profile_folder())?);
+        let mut manifest = SetManifest::new(recorded.digests, &program.config, settings)?;
+        let SetManifest { options, parameters, .. } = &manifest;
+
+        listener(Progress::Stage("choosing chips", Some(optiprof_synthesizer::PROGRESS_STEPS as u64)));
+        let provable = !options.unbounded;
+        let (chips, exe_commitment) = rayon::join(
+            || optiprof_synthesizer::synthesize(program, &profile, options, &|| listener(Progress::Advance(1))),
+            || provable.then(|| exe_commitment(program, parameters)).transpose(),
+        );
+        listener(Progress::Stage("generating the key", None));
+        let key =
+            provable.then(|| AppKey::generate(program, parameters, &chips)).transpose()?.map(|key| key.to_bytes());
+
+        let chips_file = serde_json::to_vec(&chips).expect("chips are plain data");
+        (manifest.chips_digest, manifest.key_digest) = (digest(&chips_file), key.as_deref().map(digest));
+        manifest.exe_commitment = exe_commitment?;
+        manifest.id = digest(&serde_json::to_vec(&manifest).expect("a manifest is plain data"))[..ID_LENGTH].to_owned();
+        let folder = self.sets_folder().join(&manifest.id);
+        let write = |folder: &Path| {
+            guest.save_copy(folder)?;
+            files::write(&folder.join(set::CHIPS), &chips_file)?;
+            key.iter().try_for_each(|key| files::write(&folder.join(set::APP_KEY), key))?;
+            files::write_json(&folder.join(manifest::FILE), &manifest)
+        };
+        // The same set made again keeps whatever else has been put in its folder.
+        if folder.exists() { write(&folder) } else { files::replace_folder(&folder, write) }?;
+        files::write_json(&self.folder.join(manifest::FILE), &manifest)?;
+        Ok(Synthesized {
+            set: manifest.id,
+            chips: chips.chips.len(),
+            columns: chips.chips.iter().map(|chip| chip.circuit.columns.len()).sum(),
+            messages: chips.chips.iter().map(|chip| chip.circuit.messages.len()).sum(),
+            facts: chips.chips.iter().map(|chip| chip.facts().count()).sum(),
+            unbounded: !provable,
+            seconds: started.elapsed().as_secs_f64(),
+            folder,
+        })
+    }
+}
