@@ -4,7 +4,7 @@ use optiprof_prover::{Measurement, Meter};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::{Error, Inputs, Listener, Progress, Set};
+use crate::{Error, Inputs, Listener, Progress, Set, Stage};
 
 /// Stock divided by optimised.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -69,7 +69,7 @@ impl Set {
     pub fn measure(&self, inputs: &Inputs, listener: Listener) -> Result<Figures, Error> {
         let (guest, chips) = rayon::join(|| self.guest(), || self.chips());
         let (guest, chips) = (guest?, chips?);
-        listener(Progress::Stage("measuring", Some(inputs.runs() as u64)));
+        listener(Progress::Stage(Stage::Measuring, Some(inputs.runs() as u64)));
         let meter = Meter::new(&guest.program, &self.manifest.parameters, self.manifest.limits)?;
         let measure = |run| {
             let input = inputs.load(run)?;

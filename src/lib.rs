@@ -8,6 +8,7 @@ mod figures;
 mod files;
 mod guest;
 mod manifest;
+mod progress;
 mod proving;
 mod set;
 mod synthesis;
@@ -21,20 +22,10 @@ pub use guest::Inputs;
 pub use optiprof_program::{DEFAULT_MAX_INSTRUCTIONS, Input, InputFormat};
 pub use optiprof_prover::{DEFAULT_MEMORY_GIB, Proof};
 pub use optiprof_synthesizer::Options;
+pub use progress::{Listener, Progress, Stage};
 pub use proving::{Job, Proved, Vm};
 pub use set::Set;
 pub use synthesis::{Settings, Synthesized};
 pub use tune::{Race, Tuned};
 pub use verifying::{Commitments, Verified};
 pub use workspace::{Recorded, Workspace};
-
-/// What a long job tells whoever waits for it.
-#[derive(Clone, Copy, Debug)]
-pub enum Progress {
-    /// A stage begins, with its amount of work if that is known.
-    Stage(&'static str, Option<u64>),
-    Advance(u64),
-}
-
-/// Hears of progress, from any thread.
-pub type Listener<'a> = &'a (dyn Fn(Progress) + Sync);

@@ -8,7 +8,7 @@ use optiprof_program::digest;
 use optiprof_prover::{Proof, Prover, Sizes, StockProver};
 use serde::Serialize;
 
-use crate::{Error, Input, Listener, Progress, Set, files};
+use crate::{Error, Input, Listener, Progress, Set, Stage, files};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -53,11 +53,11 @@ impl Set {
         let rehearsal = started.elapsed();
         files::check_writable(job.output)?;
 
-        listener(Progress::Stage("generating the key", None));
+        listener(Progress::Stage(Stage::GeneratingKey, None));
         let (proof, key, elapsed) = match job.vm {
             Vm::Stock => {
                 let mut prover = StockProver::new(&guest.program, &manifest.parameters, &manifest.limits)?;
-                listener(Progress::Stage("proving with stock OpenVM", None));
+                listener(Progress::Stage(Stage::ProvingStock, None));
                 let started = Instant::now();
                 (prover.prove(input)?, prover.key, started.elapsed())
             }
@@ -67,7 +67,7 @@ impl Set {
                 if digest(&prover.key.to_bytes()) != expected {
                     return Err(files::damaged(&self.folder)("its chips do not give its key"));
                 }
-                listener(Progress::Stage("proving", Some(instructions)));
+                listener(Progress::Stage(Stage::Proving, Some(instructions)));
                 let (started, advance) = (Instant::now(), |proved| listener(Progress::Advance(proved)));
                 (
                     prover.prove(input, instructions, manifest.limits.optimised, &advance)?,
@@ -81,7 +81,7 @@ impl Set {
 
         let (proof, aggregation_seconds) = if job.aggregate {
             let recursion = self.recursion(job.vm, &key, listener)?;
-            listener(Progress::Stage("aggregating", None));
+            listener(Progress::Stage(Stage::Aggregating, None));
             let started = Instant::now();
             let (proof, seconds) = (recursion.aggregate(proof)?, started.elapsed().as_secs_f64());
             recursion.key.verify(&proof)?;

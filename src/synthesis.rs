@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::guest::Guest;
 use crate::manifest::{self, SetManifest};
-use crate::{DEFAULT_MEMORY_GIB, Error, Listener, Options, Progress, Workspace, files, set};
+use crate::{DEFAULT_MEMORY_GIB, Error, Listener, Options, Progress, Stage, Workspace, files, set};
 
 /// The hex digits in a set's id.
 const ID_LENGTH: usize = 12;
@@ -71,13 +71,13 @@ impl Workspace {
         let mut manifest = SetManifest::new(recorded.digests, &program.config, settings)?;
         let SetManifest { options, parameters, .. } = &manifest;
 
-        listener(Progress::Stage("choosing chips", Some(optiprof_synthesizer::PROGRESS_STEPS as u64)));
+        listener(Progress::Stage(Stage::ChoosingChips, Some(optiprof_synthesizer::PROGRESS_STEPS as u64)));
         let provable = !options.unbounded;
         let (chips, exe_commitment) = rayon::join(
             || optiprof_synthesizer::synthesize(program, &profile, options, &|| listener(Progress::Advance(1))),
             || provable.then(|| exe_commitment(program, parameters)).transpose(),
         );
-        listener(Progress::Stage("generating the key", None));
+        listener(Progress::Stage(Stage::GeneratingKey, None));
         let key =
             provable.then(|| AppKey::generate(program, parameters, &chips)).transpose()?.map(|key| key.to_bytes());
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use optiprof_prover::{AppKey, Commitment, Proof, Recursion, StarkKey};
 use serde::Serialize;
 
-use crate::{Error, Listener, Progress, Set, Vm, files};
+use crate::{Error, Listener, Progress, Set, Stage, Vm, files};
 
 #[derive(Debug, Serialize)]
 pub struct Verified {
@@ -56,8 +56,8 @@ impl Set {
     }
 
     fn generate_recursion(&self, key: &AppKey, listener: Listener) -> Result<Recursion, Error> {
-        listener(Progress::Stage("generating the recursion's keys", None));
-        Ok(Recursion::new(key, self.exe_commitment()?))
+        listener(Progress::Stage(Stage::GeneratingRecursionKeys, None));
+        Ok(Recursion::new(key, self.exe_commitment()?, &self.manifest.limits))
     }
 
     fn stark_key_files(&self, vm: Vm) -> [PathBuf; 2] {
@@ -70,6 +70,12 @@ impl Set {
         if !(key.exists() && baseline.exists()) {
             return Ok(self.generate_recursion(&self.app_key(vm)?, listener)?.key);
         }
-        StarkKey::from_bytes([&files::read(&key)?, &files::read(&baseline)?]).map_err(files::damaged(&baseline))
+        let stored =
+            StarkKey::from_bytes([&files::read(&key)?, &files::read(&baseline)?]).map_err(files::damaged(&baseline))?;
+        if stored.belongs_to(&self.app_key(vm)?, self.exe_commitment()?) {
+            Ok(stored)
+        } else {
+            Err(files::damaged(&baseline)("it belongs to another set"))
+        }
     }
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::guest::{Guest, load_config};
 use crate::manifest::{self, FORMAT, ProfileManifest, SetManifest};
-use crate::{Error, Inputs, Listener, Progress, Set, Settings, Vm, files};
+use crate::{Error, Inputs, Listener, Progress, Set, Settings, Stage, Vm, files};
 
 pub struct Workspace {
     pub folder: PathBuf,
@@ -53,7 +53,7 @@ impl Workspace {
     ) -> Result<Recorded, Error> {
         let (guest, folder) = (Guest::load(elf, config)?, self.profile_folder());
         self.check_ours()?;
-        listener(Progress::Stage("recording", None));
+        listener(Progress::Stage(Stage::Recording, None));
         let (started, advance) = (Instant::now(), |instructions| listener(Progress::Advance(instructions)));
         let profile = optiprof_profiler::record(
             &guest.program,

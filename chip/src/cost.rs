@@ -35,9 +35,16 @@ pub fn row(circuit: &Circuit) -> f32 {
         + CONSTRAINT_TERM * constraint_terms.sum::<usize>() as f32
 }
 
-/// What a chip adds to the leaf proof of a segment that uses it.
+/// The cells and messages that AIRs of this size add to a leaf proof: some once, and some for each segment.
+pub fn leaf(columns: usize, messages: usize, segments: usize) -> [u64; 2] {
+    let cells = columns * (62 + 429 * segments) + messages * (455 + 720 * segments);
+    [cells, columns * (54 + 47 * segments) + messages * (395 + 147 * segments)].map(|count| count as u64)
+}
+
+/// What a chip adds to the leaf proof of one segment.
 pub fn recursion(columns: usize, messages: usize) -> f32 {
-    columns as f32 * (491.0 + 101.0 * MESSAGE) + messages as f32 * (1175.0 + 542.0 * MESSAGE)
+    let [cells, messages] = leaf(columns, messages, 1);
+    CELL * cells as f32 + MESSAGE * messages as f32
 }
 
 /// One run of a block on the stock chips, with each arm taken half of the time.

@@ -177,6 +177,7 @@ impl<'a> Interpreter<'a> {
             }
             System::Missing => return Err(RunError::NoInstruction { pc }),
             System::Extension { opcode } => return Err(RunError::Extension { pc, opcode }),
+            System::Print { length, .. } if self.cpu.get(length) == 0 => {}
             System::Print { pointer, length } => {
                 let (address, length) = (self.cpu.get(pointer), self.cpu.get(length) as usize);
                 let text = self.vm.bytes(Space::Memory).get(address as usize..address as usize + length);

@@ -35,7 +35,8 @@ impl Program {
         Self::from_exe(exe.map_err(|error| Error::Transpile(error.to_string()))?, config)
     }
 
-    pub fn from_exe(exe: VmExe<F>, config: Config) -> Result<Self, Error> {
+    /// The executable must come from OpenVM's transpiler, whose conventions decoding relies on.
+    pub(crate) fn from_exe(exe: VmExe<F>, config: Config) -> Result<Self, Error> {
         let executors = VmExecutionConfig::<F>::create_executors(&config.app.app_vm_config)
             .map_err(|error| Error::Config(error.to_string()))?;
         let slots = exe.program.instructions_and_debug_infos.iter().zip((exe.program.pc_base..).step_by(4));

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use openvm_sdk::config::AggregationTreeConfig;
 use openvm_sdk::prover::AggProver;
 use openvm_sdk::types::{VerificationBaselineJson, VersionedVmStarkProof};
 use openvm_verify_stark_host::vk::{VerificationBaseline, VmStarkVerifyingKey};
 use openvm_verify_stark_host::{VmStarkProof, verify_vm_stark_proof_decoded};
 
 use crate::proof::verified;
-use crate::{AppKey, AppProof, Commitment, Error, openvm};
+use crate::{AppKey, AppProof, Commitment, Error, SegmentLimits, openvm};
 
 pub struct Recursion {
     prover: AggProver,
@@ -19,8 +20,9 @@ pub struct Recursion {
 pub struct StarkKey(VmStarkVerifyingKey);
 
 impl Recursion {
-    pub fn new(app: &AppKey, exe: Commitment) -> Self {
-        let prover = AggProver::new(Arc::new(app.0.vk.clone()), Default::default(), Default::default(), None);
+    pub fn new(app: &AppKey, exe: Commitment, limits: &SegmentLimits) -> Self {
+        let tree = AggregationTreeConfig { num_children_leaf: limits.segments_a_leaf(app), ..Default::default() };
+        let prover = AggProver::new(Arc::new(app.0.vk.clone()), Default::default(), tree, None);
         let baseline = VerificationBaseline {
             app_exe_commit: exe.into(),
             memory_dimensions: app.0.memory_dimensions,
@@ -56,6 +58,11 @@ impl StarkKey {
             verify_vm_stark_proof_decoded(&self.0, &proof).map_err(|error| error.to_string())?;
             Ok(proof.user_pvs_proof.public_values)
         })
+    }
+
+    pub fn belongs_to(&self, app: &AppKey, exe: Commitment) -> bool {
+        Commitment::from(self.0.baseline.app_exe_commit) == exe
+            && self.0.baseline.app_vk_commit.vk_pre_hash == app.0.vk.pre_hash
     }
 
     /// The recursion's key and the app's baseline, as `cargo openvm verify stark` takes them.

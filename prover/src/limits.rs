@@ -1,11 +1,13 @@
 //! How large a segment may be, for an allowance of memory.
 
+use openvm_sdk::config::MAX_NUM_CHILDREN_LEAF;
 use openvm_sdk_config::SdkVmConfig;
+use optiprof_chip::cost;
 use optiprof_fallback::Limits;
 use optiprof_program::Config;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Parameters};
+use crate::{AppKey, Error, Parameters};
 
 pub const DEFAULT_MEMORY_GIB: u32 = 12;
 
@@ -16,6 +18,9 @@ const BYTES_A_MESSAGE: u64 = 250;
 const BYTES_A_CELL: u64 = 24;
 const MESSAGES_SHARE: f64 = 0.55;
 const CELLS_SHARE: f64 = 0.4;
+/// Aggregation's peak memory, by itself and for each cell of a leaf proof.
+const RECURSION_BYTES: u64 = 4 << 30;
+const BYTES_A_LEAF_CELL: u64 = 110;
 /// With less, a segment would hold little but the lookup tables.
 const MIN_SEGMENT_BYTES: u64 = 5 << 29;
 /// How many times more memory the CPU prover takes than OpenVM's segmentation reckons.
@@ -24,6 +29,8 @@ const STOCK_UNDERESTIMATE: f64 = 7.5;
 /// Where segments end, with chips and without.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SegmentLimits {
+    /// The allowance, in bytes.
+    pub memory: u64,
     pub optimised: Limits,
     /// OpenVM's `segmentation_max_memory`.
     pub stock_memory: u64,
@@ -42,7 +49,22 @@ impl SegmentLimits {
         let cells = share(CELLS_SHARE, BYTES_A_CELL).min(rows * parameters.w_stack as u64);
         let stock_memory =
             ((bytes as f64 / STOCK_UNDERESTIMATE) as u64).min(config.system().segmentation_max_memory as u64);
-        Ok(Self { optimised: Limits { rows, cells, messages, clock: 1 << config.bounds().clock_bits }, stock_memory })
+        Ok(Self {
+            memory: bytes,
+            optimised: Limits { rows, cells, messages, clock: 1 << config.bounds().clock_bits },
+            stock_memory,
+        })
+    }
+
+    /// As many as the allowance has room for, and at least one. The keys do not depend on it.
+    pub(crate) fn segments_a_leaf(&self, key: &AppKey) -> usize {
+        let airs = &key.0.vk.inner.per_air;
+        let columns = airs.iter().map(|air| air.params.width.total_width()).sum();
+        let messages = airs.iter().map(|air| air.num_interactions()).sum();
+        let fits = |&segments: &usize| {
+            RECURSION_BYTES + BYTES_A_LEAF_CELL * cost::leaf(columns, messages, segments)[0] <= self.memory
+        };
+        (1..=MAX_NUM_CHILDREN_LEAF).rfind(fits).unwrap_or(1)
     }
 
     pub(crate) fn stock_config(&self, config: &Config) -> SdkVmConfig {

@@ -107,6 +107,13 @@ impl Evidence {
         Some(three[1])
     }
 
+    /// The slot's value, if it has that one in most samples.
+    pub fn usual(&self, slot: Slot) -> Option<i64> {
+        let typical = self.typical(&slot.into())?;
+        let same = self.hits.iter().filter(|&&sample| self.values(slot)[sample] == typical).count();
+        (2 * same > self.hits.len()).then_some(typical)
+    }
+
     /// Equal for slots that are always equal.
     pub fn signature(&self, slot: Slot) -> u64 {
         let mut hasher = FxHasher::default();

@@ -104,9 +104,14 @@ fn an_aggregated_proof_verifies_under_its_own_set_only() {
 
     let (ours, stock) = (project.json(&["commit"]), project.json(&["commit", "--stock"]));
     assert!(ours["app_exe_commit"] == stock["app_exe_commit"] && ours["app_vm_commit"] != stock["app_vm_commit"]);
-    project.json(&["synthesize", "--log-stacked-height", HEIGHT, "--max-chips", "2"]);
+    let second = project.json(&["synthesize", "--log-stacked-height", HEIGHT, "--max-chips", "2"]);
     project.refuses(&["verify", "proof"], 1, "--set");
     assert_eq!(project.json(&["verify", "proof", "--set", first["set"].as_str().unwrap()])["verified"], true);
+    for name in ["agg.vk", "baseline.json"] {
+        let [from, to] = [&first, &second].map(|set| project.path(set["folder"].as_str().unwrap()).join(name));
+        fs::copy(from, to).unwrap();
+    }
+    project.refuses(&["verify", "proof"], 2, "another set");
 }
 
 #[test]

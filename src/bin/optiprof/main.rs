@@ -1,5 +1,6 @@
 //! The `optiprof` command.
 
+mod allocator;
 mod args;
 mod tables;
 
@@ -14,17 +15,9 @@ use anyhow::{Result, anyhow};
 use args::{Args, Command};
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
-use optiprof::{Error, Job, Listener, Progress, Vm, Workspace};
+use optiprof::{Error, Job, Listener, Progress, Stage, Vm, Workspace};
 use serde::Serialize;
 use serde_json::{Value, json};
-
-#[global_allocator]
-static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
-
-/// The settings that OpenVM recommends. Keeping freed memory mapped saves about a third of the proving time.
-#[unsafe(export_name = "_rjem_malloc_conf")]
-static ALLOCATOR_SETTINGS: &[u8; 102] =
-    b"retain:true,background_thread:true,metadata_thp:always,thp:always,dirty_decay_ms:-1,muzzy_decay_ms:-1\0";
 
 const REJECTED: u8 = 1;
 const FAILED: u8 = 2;
@@ -59,7 +52,13 @@ fn answer(args: &Args) -> Result<ExitCode> {
     nix::unistd::dup2_stdout(std::io::stderr())?;
 
     let bar = ProgressBar::no_length();
-    let outcome = catch_unwind(AssertUnwindSafe(|| run(args, &|progress| show(&bar, progress))));
+    let listener = |progress| {
+        if let Progress::Stage(Stage::Aggregating, _) = progress {
+            allocator::stop_keeping_freed_memory();
+        }
+        show(&bar, progress);
+    };
+    let outcome = catch_unwind(AssertUnwindSafe(|| run(args, &listener)));
     bar.finish_and_clear();
     match outcome.map_err(|_| anyhow!("internal fault, please report it: {}", PANIC.lock().unwrap()))? {
         Ok(report) => {
@@ -87,13 +86,13 @@ fn answer(args: &Args) -> Result<ExitCode> {
 fn show(bar: &ProgressBar, progress: Progress) {
     match progress {
         Progress::Advance(amount) => bar.inc(amount),
-        Progress::Stage(name, _) if bar.is_hidden() => eprintln!("{name}"),
-        Progress::Stage(name, length) => {
+        Progress::Stage(stage, _) if bar.is_hidden() => eprintln!("{}", stage.name()),
+        Progress::Stage(stage, length) => {
             let template = if length.is_some() { "{msg} {wide_bar} {elapsed}" } else { "{spinner} {msg} {elapsed}" };
             bar.set_style(ProgressStyle::with_template(template).expect("the template is valid"));
             bar.reset();
             bar.set_length(length.unwrap_or_default());
-            bar.set_message(name);
+            bar.set_message(stage.name());
             bar.enable_steady_tick(Duration::from_millis(250));
         }
     }

@@ -101,7 +101,7 @@ impl Lifter<'_> {
     /// Finds a view in which the access is aligned whatever the lane, or starts one at its address.
     fn span(&mut self, address: Slot, size: i32) -> Span {
         let (base, offset) = self.graph.split_offset(address);
-        self.pointers.insert(base);
+        self.note_pointer(base, offset);
         for (view, &(origin_base, origin_offset)) in self.words.origins.iter().enumerate() {
             let start = offset.wrapping_sub(origin_offset) as i32;
             let aligned = |&lane: &u32| (lane as i32 + start) % size == 0;
@@ -115,6 +115,11 @@ impl Lifter<'_> {
         self.words.views.push(View { origin: address, lane, lanes });
         self.words.origins.push((base, offset));
         Span { view: self.words.views.len() - 1, start: 0, size }
+    }
+
+    /// A word that is further from the address than an instruction's offset reaches is an index, not a pointer.
+    pub(super) fn note_pointer(&mut self, base: Slot, offset: u32) {
+        self.pointers.extend(((offset as i32).unsigned_abs() <= 1 << 11).then_some(base));
     }
 
     fn lanes(&mut self, address: Slot, lane: Slot, size: u32) -> Vec<u32> {

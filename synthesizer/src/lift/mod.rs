@@ -105,7 +105,8 @@ pub fn lift(trace: &Trace, path: &[Item], samples: &[Position], policy: Policy) 
         // `jalr` would clear the bit. A row that did not would send a pc that nothing receives.
         let low_bit = lifter.graph.evidence.push(Step::Bits { of: next_pc, shift: 0, width: 1 });
         lifter.graph.evidence.require(Check::Domain, &low_bit.into(), 0);
-        lifter.pointers.insert(lifter.graph.split_offset(next_pc).0);
+        let (base, offset) = lifter.graph.split_offset(next_pc);
+        lifter.note_pointer(base, offset);
     }
     lifter.finish(next_pc)
 }

@@ -62,6 +62,11 @@ impl Builder {
         self.settings.bounds.range_bits
     }
 
+    /// The range of a slot that is a cell.
+    pub fn range_of(&self, slot: Slot) -> Option<(i64, i64)> {
+        self.ranges.get(&slot).copied()
+    }
+
     pub fn bounds(&self, value: &Linear) -> (i64, i64) {
         value.terms.iter().fold((value.constant, value.constant), |(min, max), (cell, coefficient)| {
             let (low, high) = self.ranges[cell];

@@ -3,7 +3,7 @@
 //! Sound: the byte's stand-in takes its place in every relation and message, so those enforce the fact. The stand-in
 //! is itself a byte, so the new one needs neither a column nor a range check.
 
-use optiprof_chip::{Check, FactKind, Gadget, Linear, Slot, cost};
+use optiprof_chip::{Check, FactKind, Gadget, Linear, Slot, Step, cost};
 
 use super::builder::Builder;
 use crate::evidence::Facts;
@@ -48,6 +48,10 @@ pub struct Seen {
     home: Option<Home>,
 }
 
+fn is_plain(byte: i64) -> bool {
+    matches!(byte, 0 | 0xff)
+}
+
 impl Builder {
     /// The byte in `slot`, no larger than `max`, whose range the caller enforces.
     pub fn trusted_byte(&mut self, gadget: Gadget, slot: Slot, max: i64, home: Option<Home>) -> Linear {
@@ -71,7 +75,7 @@ impl Builder {
         let typical = self.evidence.typical(&byte)?;
         let is_address = index >= 2 && home.is_some_and(|home| home.is_pointer);
         // Chips are published, so other bytes of the training runs stay out of them.
-        if !(matches!(typical, 0 | 0xff) || is_address || self.settings.public_inputs) {
+        if !(self.settings.public_inputs || is_address || (is_plain(typical) && !self.would_disclose(slot))) {
             return None;
         }
         let below = (1 << (8 * index)) - 1;
@@ -89,6 +93,20 @@ impl Builder {
             return Some(0.into());
         }
         self.evidence.guess(kind, gain, &(byte - typical), 0).then(|| typical.into())
+    }
+
+    /// Whether fixing the slot could also fix a byte that it is computed from, as `x - 48 = 0` fixes `x`.
+    pub fn would_disclose(&self, slot: Slot) -> bool {
+        !self.settings.public_inputs
+            && self.evidence.steps[slot.index()].operands().into_iter().any(|operand| {
+                match (self.range_of(operand), &self.evidence.steps[operand.index()]) {
+                    (Some((min, max)), _) => {
+                        max - min > 1 && self.evidence.usual(operand).is_some_and(|value| !is_plain(value))
+                    }
+                    (None, Step::Sum(_) | Step::Product(..)) => self.would_disclose(operand),
+                    (None, _) => false,
+                }
+            })
     }
 
     fn partner(&mut self, byte: Seen, gain: f32) -> Option<Linear> {

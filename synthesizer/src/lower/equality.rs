@@ -30,12 +30,17 @@ impl Lowering<'_> {
             return flag;
         }
         let typical = circuit.evidence.typical(&flag.into()).unwrap_or_default();
-        let equal = if circuit.evidence.guess(FactKind::Equal, cost::CELL, &(Linear::from(flag) - typical), 0) {
-            typical.into()
-        } else {
-            // If the parts are all zero the inverse's equation makes this 1, and if not their products make it 0.
-            circuit.declare(Gadget::Equality, flag, 0, 1)
+        let is_discreet = typical == 0 || {
+            let difference = circuit.evidence.push(Step::Sum(super::join(&parts)));
+            !circuit.would_disclose(difference)
         };
+        let equal =
+            if is_discreet && circuit.evidence.guess(FactKind::Equal, cost::CELL, &(Linear::from(flag) - typical), 0) {
+                typical.into()
+            } else {
+                // If the parts are all zero the inverse's equation makes this 1, and if not their products make it 0.
+                circuit.declare(Gadget::Equality, flag, 0, 1)
+            };
         let halves = parts.chunks(2).map(super::join).filter(|half| *half != 0.into());
         for half in halves {
             match equal.as_constant() {

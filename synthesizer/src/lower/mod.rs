@@ -161,7 +161,8 @@ impl Lowering<'_> {
             return;
         }
         if let Some(parts) = as_sum(steps, slot, demand) {
-            let sum: Linear = parts.into_iter().map(|(word, factor)| modulo_word(&(self.residue(word) * factor))).sum();
+            let sum: Linear =
+                parts.into_iter().map(|(word, factor)| modulo_word(&(modulo_word(&self.residue(word)) * factor))).sum();
             let is_long = sum.terms.len() > MAX_RESIDUE_TERMS;
             self.residues[slot.index()] = Some(sum);
             if demand >= Demand::Bytes || is_long {

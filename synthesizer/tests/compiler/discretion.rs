@@ -1,6 +1,6 @@
 //! Chips are published, so they hold no byte of a training input.
 
-use optiprof_chip::{ChipSet, Step};
+use optiprof_chip::{Bus, ChipSet, Step};
 use optiprof_synthesizer::Options;
 
 use crate::harness::{each_pair, train, words};
@@ -19,6 +19,17 @@ fn mentions(set: &ChipSet, byte: i64) -> bool {
         chip.circuit.linears().map(|linear| linear.constant).chain(in_steps)
     });
     constants.into_iter().any(|constant| constant.abs() == byte)
+}
+
+#[test]
+fn a_zero_result_does_not_give_its_operand_away() {
+    for body in ["addi x3, x1, -155", "addi x3, x1, -156", "xori x3, x1, 155", "xori x4, x1, 155; sltiu x3, x4, 1"] {
+        let input = |count: u32| words((0..count).flat_map(|index| [155, index]));
+        let set = train(&each_pair(body), &[input(300), input(500)], &Options::default());
+        let memory =
+            set.chips.iter().flat_map(|chip| &chip.circuit.messages).filter(|message| message.bus == Bus::Memory);
+        assert!(memory.flat_map(|message| &message.fields).all(|field| field.as_constant() != Some(155)), "{body}");
+    }
 }
 
 #[test]

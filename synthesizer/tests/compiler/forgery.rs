@@ -77,7 +77,7 @@ const CASES: [(Gadget, &str); 21] = [
     (Gadget::Address, "andi x4, x1, 60; add x4, x4, x21; lw x3, -8(x4)"),
     (Gadget::Timestamp, "addi x3, x1, 0"),
     (Gadget::Ripple, "add x3, x1, x2; sub x4, x1, x2; slli x5, x1, 5; addi x6, x2, -1"),
-    (Gadget::Ripple, "lui x4, 123456; addi x4, x4, 789; mul x3, x1, x4"),
+    (Gadget::Ripple, "lui x4, 123456; addi x4, x4, 789; mul x3, x1, x4; mul x3, x3, x4; mul x3, x3, x4"),
     (Gadget::Cut, "srli x3, x1, 3; srai x4, x2, 13; andi x5, x1, 7; andi x6, x2, -16"),
     (Gadget::Bitwise, "xor x3, x1, x2; or x4, x1, x2; and x5, x1, x2; xori x6, x1, 90"),
     (Gadget::Product, "mul x3, x1, x2; mulhu x4, x1, x2"),

@@ -1,0 +1,38 @@
+//! What a long job tells whoever waits for it.
+
+/// Hears of progress, from any thread.
+pub type Listener<'a> = &'a (dyn Fn(Progress) + Sync);
+
+#[derive(Clone, Copy, Debug)]
+pub enum Progress {
+    /// A stage begins, with its amount of work if that is known.
+    Stage(Stage, Option<u64>),
+    Advance(u64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Recording,
+    ChoosingChips,
+    GeneratingKey,
+    Measuring,
+    Proving,
+    ProvingStock,
+    GeneratingRecursionKeys,
+    Aggregating,
+}
+
+impl Stage {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Recording => "recording",
+            Self::ChoosingChips => "choosing chips",
+            Self::GeneratingKey => "generating the key",
+            Self::Measuring => "measuring",
+            Self::Proving => "proving",
+            Self::ProvingStock => "proving with stock OpenVM",
+            Self::GeneratingRecursionKeys => "generating the recursion's keys",
+            Self::Aggregating => "aggregating",
+        }
+    }
+}
