@@ -1,7 +1,5 @@
 //! Keeps a segment's padded size, and says when it is full.
 
-use optiprof_program::Space;
-
 use crate::touched::Touched;
 use crate::{Layout, Limits};
 
@@ -57,11 +55,6 @@ impl<'a> Meter<'a> {
     pub fn add_rows(&mut self, air: usize, rows: u64) {
         self.rows[air] += rows;
         self.grow(air, self.rows[air]);
-    }
-
-    #[inline]
-    pub fn touch(&mut self, space: Space, pointer: u32) {
-        self.touched.add(space, pointer);
     }
 
     fn reserve(&mut self, air: usize, rows: u64) -> bool {

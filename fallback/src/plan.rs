@@ -1,7 +1,6 @@
 //! The cheapest way to cover a stretch of blocks with paths. The synthesizer plans with the same code.
 
 use optiprof_program::BlockId;
-use rustc_hash::FxHashMap;
 
 /// Paths by their blocks. A path's id is the order in which it was added.
 #[derive(Default)]
@@ -9,7 +8,7 @@ pub struct Paths {
     /// The node that each block starts, by block id.
     roots: Vec<Option<u32>>,
     nodes: Vec<Node>,
-    ids: FxHashMap<Vec<BlockId>, usize>,
+    count: u32,
 }
 
 #[derive(Default)]
@@ -32,10 +31,9 @@ impl Paths {
                 child
             });
         }
-        let next = self.ids.len();
-        let id = *self.ids.entry(blocks.to_vec()).or_insert(next);
-        self.nodes[node as usize].path = Some(id as u32);
-        id
+        let id = *self.nodes[node as usize].path.get_or_insert(self.count);
+        self.count = self.count.max(id + 1);
+        id as usize
     }
 
     fn new_node(&mut self) -> u32 {

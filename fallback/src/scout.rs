@@ -11,7 +11,7 @@ const STRETCH: usize = 1 << 15;
 const HORIZON: usize = 1 << 10;
 
 pub struct Scout<'a> {
-    pub interpreter: Interpreter<'a>,
+    interpreter: Interpreter<'a>,
     blocks: Blocks<'a>,
     paths: Paths,
     /// The chips of each path, boldest first.

@@ -154,7 +154,7 @@ impl<'a> Selector<'a> {
             if guard.try_row(&mut self.vm, records) || (self.dishonest && guard.force_row(&mut self.vm, records)) {
                 meter.add_rows(air, 1);
                 for touch in guard.touches().iter().filter(|touch| touch.previous == 0) {
-                    meter.touch(touch.space, touch.pointer);
+                    meter.touched.add(touch.space, touch.pointer);
                 }
                 (taken, first_held) = (Some(length), attempt == 0);
                 break;
@@ -196,10 +196,10 @@ impl<'a> Selector<'a> {
             }
             self.vm.execute(arena)?;
             if let Some((space, address, words)) = stored {
-                (0..words).for_each(|word| meter.touch(space, address + 4 * word));
+                (0..words).for_each(|word| meter.touched.add(space, address + 4 * word));
             }
             let registers = instruction.registers().into_iter().flatten();
-            registers.for_each(|register| meter.touch(Space::Registers, register.pointer()));
+            registers.for_each(|register| meter.touched.add(Space::Registers, register.pointer()));
         }
         segment.ended = matches!(instruction, Instruction::System(System::Terminate { .. }));
         segment.frequencies[program.index(pc)] += 1;

@@ -28,9 +28,6 @@ pub struct Measurement {
     pub segments: u64,
     #[serde(skip)]
     pub tally: Tally,
-    /// Before padding, for each chip.
-    #[serde(skip)]
-    pub chip_rows: Vec<u64>,
 }
 
 pub struct Meter<'a> {
@@ -52,11 +49,6 @@ impl<'a> Meter<'a> {
             executor,
             metering: vm.stock.build_metered_ctx(&program.exe),
         })
-    }
-
-    /// The AIRs of a VM with these chips.
-    pub fn layout(&self, set: &ChipSet) -> Layout {
-        with_chips(self.stock_layout.clone(), set)
     }
 
     /// The run must be `instructions` long, as the interpreter found it.
@@ -82,7 +74,7 @@ impl<'a> Meter<'a> {
         limits: Limits,
         ends: &[u64],
     ) -> Result<Measurement, Error> {
-        let (program, layout) = (self.program, self.layout(set));
+        let (program, layout) = (self.program, with_chips(self.stock_layout.clone(), set));
         let riscv = (0..program.instructions().len()).map(|index| program.pc(index));
         let riscv =
             riscv.filter(|&pc| !matches!(program.at(pc), Instruction::System(_))).filter_map(|pc| program.executor(pc));
@@ -92,7 +84,7 @@ impl<'a> Meter<'a> {
             .collect();
 
         let mut selector = Selector::new(program, set, &layout, input, instructions);
-        let mut total = Measurement { chip_rows: vec![0; set.chips.len()], ..Measurement::default() };
+        let mut total = Measurement::default();
         loop {
             let mut segment =
                 selector.segment(limits, ends.get(total.segments as usize).copied().unwrap_or(u64::MAX))?;
@@ -106,7 +98,7 @@ impl<'a> Meter<'a> {
                 total.sizes.cells += rows.next_power_of_two() * shape.columns;
                 total.sizes.messages += rows.next_power_of_two() * shape.messages;
             }
-            total.chip_rows.iter_mut().zip(&segment.rows[layout.first_chip..]).for_each(|(sum, rows)| *sum += rows);
+
             total.segments += 1;
             if segment.ended {
                 return Ok(Measurement { tally: selector.tally, ..total });

@@ -9,8 +9,14 @@ use crate::lift::{Lifted, Place, lift};
 use crate::lower::{Lowered, Settings, Timing, lower};
 use crate::trace::{Position, Trace};
 
-/// The prices of a miss that are tried, in rows of the chip itself.
-const MISS_PRICES: [f32; 4] = [f32::INFINITY, 2.0, 0.4, 0.05];
+/// What is tried with all facts allowed: the timing, and the price of a miss in rows of the chip itself.
+const BOLD_POLICIES: [(Timing, f32); 5] = [
+    (Timing::Exact, f32::INFINITY),
+    (Timing::Exact, 1.0),
+    (Timing::Exact, 0.05),
+    (Timing::Loose, f32::INFINITY),
+    (Timing::Loose, 1.0),
+];
 /// The price of a miss while lifting. No twin catches those, since twins share the lifted path.
 const LIFTING_MISS_PRICE: f32 = 4.0;
 /// Roughly the share of a path's stock cost that its chip costs.
@@ -102,10 +108,9 @@ impl Compiler<'_> {
     /// The circuits whose facts meet the hit rate, and last the careful one, which has no facts about values or time.
     pub fn variants(&self, blocks: &[BlockId], lifted: &Lifted, planned_cost: f32) -> Vec<Variant> {
         let most = lifted.evidence.policy.facts;
-        let priced = [Timing::Exact, Timing::Loose]
-            .map(|timing| MISS_PRICES.map(|price| (Facts::All, timing, price * planned_cost)));
+        let priced = BOLD_POLICIES.map(|(timing, price)| (Facts::All, timing, price * planned_cost));
         let plainer = [Facts::Sturdy, Facts::Exact, Facts::None].map(|facts| (facts, Timing::Loose, f32::INFINITY));
-        let policies = priced.into_iter().flatten().chain(plainer).filter(|policy| policy.0 <= most);
+        let policies = priced.into_iter().chain(plainer).filter(|policy| policy.0 <= most);
         let lowered = policies.filter_map(|policy| {
             let lowered = self.lower(blocks, lifted, policy)?;
             (policy.0 <= Facts::Exact || lowered.evidence.meets(self.options.min_hit)).then_some(lowered)

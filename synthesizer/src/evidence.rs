@@ -13,6 +13,9 @@ const Z: f64 = 1.28;
 /// The samples on which two slots must agree before they are compared on all.
 const SIGNATURE_SAMPLES: usize = 8;
 const MANY_VALUES: usize = 8;
+/// A profile has few runs, so leaving a whole one out overstates what the rest would get wrong. With
+/// only two, it says nothing.
+const LONE_RUN_WEIGHT: f32 = 0.3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Facts {
@@ -41,12 +44,14 @@ pub struct Evidence {
     values: Vec<Arc<[i64]>>,
     /// The profiled run that each sample is from.
     runs: Arc<[u32]>,
+    run_count: usize,
     /// Whether that is among the longer half of the runs.
     in_long_run: Arc<[bool]>,
     /// The samples on which the guard so far holds.
     hits: Vec<usize>,
-    /// The samples that were alone in refuting some fact. Had they been left out, they would have missed.
-    lone: Vec<bool>,
+    /// How far each sample counts as a miss because it, or its run, was alone in refuting some fact. Had it been left
+    /// out, the fact would have been taken.
+    lone: Vec<f32>,
 }
 
 /// Wilson's bounds on a rate of `hits` in `total`.
@@ -62,8 +67,17 @@ impl Evidence {
         by_length.sort_unstable();
         let middle = by_length.get(by_length.len() / 2).copied().unwrap_or_default();
         let in_long_run = runs.iter().map(|&run| (length(run), run) >= middle).collect();
-        let (hits, lone) = ((0..runs.len()).collect(), vec![false; runs.len()]);
-        let mut evidence = Self { steps: Vec::new(), policy, values: Vec::new(), runs, in_long_run, hits, lone };
+        let (hits, lone) = ((0..runs.len()).collect(), vec![0.0; runs.len()]);
+        let mut evidence = Self {
+            steps: Vec::new(),
+            policy,
+            values: Vec::new(),
+            runs,
+            run_count: by_length.len(),
+            in_long_run,
+            hits,
+            lone,
+        };
         assert_eq!([Step::Constant(1), Step::Clock].map(|step| evidence.push(step)), [Slot::VALID, Slot::CLOCK]);
         evidence
     }
@@ -164,19 +178,18 @@ impl Evidence {
     pub fn tolerates(&mut self, gain: f32, value: &Linear, holds: impl Fn(i64) -> bool) -> bool {
         let budget = self.policy.max_misses * self.runs.len() as f64 - (self.runs.len() - self.hits.len()) as f64;
         let allowed = budget.min(f64::from(gain / self.policy.miss_price) * self.hits.len() as f64) as usize;
-        let (mut misses, mut last) = (0, 0);
-        for &sample in &self.hits {
-            if !holds(self.at(value, sample)) {
-                (misses, last) = (misses + 1, sample);
-                if misses > allowed.max(1) {
-                    return false;
-                }
-            }
+        let fails = |&sample: &usize| !holds(self.at(value, sample));
+        let Some(first) = self.hits.iter().position(fails) else { return true };
+        let count = self.hits[first..].iter().copied().filter(fails).take(allowed.max(1) + 1).count();
+        let run = self.runs[self.hits[first]];
+        let later_runs = self.hits.partition_point(|&sample| self.runs[sample] <= run);
+        let is_lone_run = self.run_count > 2 && !self.hits[later_runs..].iter().any(fails);
+        if count == 1 || is_lone_run {
+            let lone: Vec<_> = self.hits[first..later_runs].iter().copied().filter(fails).collect();
+            let weight = if count == 1 { 1.0 } else { LONE_RUN_WEIGHT };
+            lone.into_iter().for_each(|sample| self.lone[sample] = self.lone[sample].max(weight));
         }
-        if misses == 1 {
-            self.lone[last] = true;
-        }
-        misses <= allowed
+        count <= allowed
     }
 
     /// Whether the policy takes such a fact, and the samples bear it out.
@@ -218,9 +231,9 @@ impl Evidence {
         self.hits = hits;
     }
 
-    /// The hit rate to expect on runs that were not sampled, by leaving out one sample at a time.
+    /// The hit rate to expect on runs that were not sampled, by leaving out one sample or one run at a time.
     pub fn expected_hit_rate(&self) -> f64 {
-        self.hits.iter().filter(|&&sample| !self.lone[sample]).count() as f64 / self.runs.len().max(1) as f64
+        self.hits.iter().map(|&sample| f64::from(1.0 - self.lone[sample])).sum::<f64>() / self.runs.len().max(1) as f64
     }
 
     /// Whether the hit rate is confidently at least `min_hit`, and clearly below it in no single run.

@@ -14,8 +14,10 @@ use optiprof_chip::ChipSet;
 use optiprof_profiler::Profile;
 use optiprof_program::{Program, Selects};
 use rayon::prelude::*;
+use select::Selection;
 use serde::{Deserialize, Serialize};
 use trace::Trace;
+use twins::Circuits;
 
 /// How many times [`synthesize`] reports progress.
 pub const PROGRESS_STEPS: usize = select::ROUNDS;
@@ -53,22 +55,26 @@ pub fn synthesize(program: &Program, profile: &Profile, options: &Options, progr
     let selects = if options.superblocks { trace::unpredictable_branches(program, profile) } else { Selects::new() };
     let trace = Trace::new(program, profile, &selects);
     let compiler = Compiler { trace: &trace, options };
-    let select::Selection { paths, parse, budget } = select::select(&compiler, progress);
+    let estimated = select::select(&compiler, progress);
+    // Paths were chosen by estimates. Dropping one later would change what comes before the others, and with it their
+    // timing, so the choice is settled on real sizes before the circuits are final.
+    let sizes = circuits(&compiler, &estimated).iter().map(Circuits::size).collect();
+    let selection = select::refit(&compiler, estimated, sizes);
+    let chips = twins::choose(circuits(&compiler, &selection), &selection.budget.whole());
+    ChipSet { selects: selects.clone(), chips }
+}
 
+/// Compiles each chosen path from all of its rows in the parse.
+fn circuits(compiler: &Compiler, Selection { paths, parse, .. }: &Selection) -> Vec<Circuits> {
     let mut samples = vec![Vec::new(); paths.len()];
     parse.iter().flatten().for_each(|unit| _ = unit.path.map(|path| samples[path].push(unit.start)));
     let lift = |(path, samples): (&select::Path, &Vec<_>)| compiler.lift(&path.blocks, samples, samples.len());
     let mut lifted: Vec<_> = paths.par_iter().zip(&samples).map(lift).collect();
-    timing::observe(&trace, &parse, &mut lifted);
-
-    let circuits =
-        paths.par_iter().zip(lifted).zip(twins::looping(&parse, &paths)).filter_map(|((path, lifted), loops)| {
-            Some(twins::Circuits {
-                variants: compiler.variants(&path.blocks, &lifted?, path.size.cost),
-                worth: path.worth,
-                loops,
-            })
-        });
-    let chips = twins::choose(circuits.collect(), &budget.whole());
-    ChipSet { selects: selects.clone(), chips }
+    timing::observe(compiler.trace, parse, &mut lifted);
+    let paths = paths.par_iter().zip(lifted).zip(twins::looping(parse, paths)).with_max_len(1);
+    let lower = |((path, lifted), loops): ((&select::Path, Option<_>), _)| {
+        let variants = lifted.map(|lifted| compiler.variants(&path.blocks, &lifted, path.size.cost));
+        Circuits { variants: variants.unwrap_or_default(), worth: path.worth, loops }
+    };
+    paths.map(lower).collect()
 }

@@ -2,7 +2,7 @@
 
 use optiprof_chip::{Chip, FactKind};
 
-use crate::compile::Variant;
+use crate::compile::{Size, Variant};
 use crate::select::{Budget, Path, Unit, Usage, Worth};
 
 /// The share of rows assumed to miss because inputs differ from the profile in ways that it cannot show.
@@ -56,6 +56,11 @@ impl Circuits {
         self.best((self.worth.saving / f64::from(self.worth.rows)).max(MIN_MISS_COST * row), !self.loops)
     }
 
+    /// Of the circuit that the path gets if it has no twin.
+    pub fn size(&self) -> Option<Size> {
+        (!self.variants.is_empty()).then(|| self.variants[self.alone().0].size)
+    }
+
     fn with_twin(&self) -> (usize, f64) {
         let [bold, careful] = [0, self.variants.len() - 1].map(|variant| f64::from(self.variants[variant].size.cost));
         self.best(careful - bold, true)
@@ -76,7 +81,7 @@ pub fn choose(mut paths: Vec<Circuits>, budget: &Budget) -> Vec<Chip> {
         total = total.plus(usage, f32::from(fits));
         fits
     };
-    // Real sizes differ a little from the estimates that paths were chosen by.
+    // Sizes still move a little with the final parse.
     paths.retain(|path| spend(path.usage(budget, path.alone().0)));
     picks.extend(paths.iter().map(|path| vec![path.alone().0]));
 

@@ -78,6 +78,16 @@ pub fn select(compiler: &Compiler, progress: &(dyn Fn() + Sync)) -> Selection {
     search.selection
 }
 
+/// Prunes the selection again with the true size of each path, or `None` for one that can have no chip.
+pub fn refit(compiler: &Compiler, mut selection: Selection, sizes: Vec<Option<Size>>) -> Selection {
+    let sized = std::mem::take(&mut selection.paths).into_iter().zip(sizes);
+    selection.paths =
+        sized.filter_map(|(path, size)| Some(Path::new(compiler, &selection.budget, path.blocks, size?))).collect();
+    let mut search = Search { compiler, selection, rivals: Vec::new(), estimates: FxHashMap::default() };
+    search.prune(1.0, usize::MAX);
+    search.selection
+}
+
 struct Search<'a> {
     compiler: &'a Compiler<'a>,
     selection: Selection,
@@ -87,6 +97,10 @@ struct Search<'a> {
 }
 
 impl Path {
+    fn new(compiler: &Compiler, budget: &Budget, blocks: Vec<BlockId>, size: Size) -> Self {
+        let instructions = blocks.iter().map(|&id| compiler.trace.blocks[id].items.len()).sum();
+        Self { blocks, size, usage: budget.usage(size, instructions), worth: Worth::default() }
+    }
     /// What it would save on runs that were not profiled, for its share of the budget.
     fn merit(&self, budget: &Budget) -> f64 {
         let doubt = if self.blocks.len() > 1 { COINCIDENCE / f64::from(self.worth.rows.max(1)) } else { 0.0 };
@@ -196,13 +210,7 @@ impl Search<'_> {
         }));
         let path = |proposal: &propose::Proposal| {
             let size = (*self.estimates.get(proposal.blocks)?)?;
-            let instructions = proposal.blocks.iter().map(|&id| compiler.trace.blocks[id].items.len()).sum();
-            Some(Path {
-                blocks: proposal.blocks.to_vec(),
-                size,
-                usage: budget.usage(size, instructions),
-                worth: Worth::default(),
-            })
+            Some(Path::new(compiler, budget, proposal.blocks.to_vec(), size))
         };
         self.rivals.extend(proposals.iter().filter_map(path));
         let mut seen: FxHashSet<_> = self.selection.paths.iter().map(|path| path.blocks.clone()).collect();

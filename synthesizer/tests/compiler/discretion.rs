@@ -36,6 +36,6 @@ fn a_zero_result_does_not_give_its_operand_away() {
 fn a_constant_secret_stays_out_unless_inputs_are_public() {
     let (private, public) = (trained_on(0xd3b5_a79b, false), trained_on(0xd3b5_a79b, true));
     for byte in [0xd3, 0xb5, 0xa7, 0x9b] {
-        assert!(!mentions(&private, byte) && mentions(&public, byte), "{byte:#x}");
+        assert_eq!([&private, &public].map(|set| mentions(set, byte)), [false, true], "{byte:#x}");
     }
 }
