@@ -20,9 +20,9 @@ pub use survey::{Unit, Worth};
 
 use crate::compile::{Compiler, Size};
 
-/// How many times too large the budget starts.
-const LOOSENESS: f32 = 8.0;
-/// The rounds with that budget, those in which it shrinks, and those at its true size.
+/// The budget starts eight times too large, and shrinks by this factor in a round.
+const SHRINK: f32 = 1.138_788_6;
+/// The rounds with the loose budget, those in which it shrinks, and those at its true size.
 const PHASES: [usize; 3] = [8, 16, 6];
 pub const ROUNDS: usize = PHASES[0] + PHASES[1] + PHASES[2];
 /// How far over its allowance a set may go before it is pruned, and how many surveys a round spends on that.
@@ -67,8 +67,9 @@ pub fn select(compiler: &Compiler, progress: &(dyn Fn() + Sync)) -> Selection {
     };
     search.survey(false);
     for round in 0..ROUNDS {
-        let shrunk = (round + 1).saturating_sub(PHASES[0]).min(PHASES[1]) as f32 / PHASES[1] as f32;
-        let allowance = LOOSENESS.powf(1.0 - shrunk);
+        // `powf` may round differently from one system to the next.
+        let shrinks_left = (PHASES[0] + PHASES[1]).saturating_sub(round + 1).min(PHASES[1]);
+        let allowance: f32 = std::iter::repeat_n(SHRINK, shrinks_left).product();
         search.propose();
         search.add_best(allowance);
         search.prune(allowance, PRUNING_PASSES);
