@@ -3,12 +3,8 @@
 
 use regex::bytes::RegexBuilder;
 
-const PATTERNS: [&str; 4] = [
-    r"[\w.+-]+@[\w-]+\.[a-z]{2,}",
-    r"\d{4}-\d{2}-\d{2}",
-    r"https?://[\w./-]+",
-    r"[A-Z][a-z]{6,}",
-];
+const PATTERNS: [&str; 4] =
+    [r"[\w.+-]+@[\w-]+\.[a-z]{2,}", r"\d{4}-\d{2}-\d{2}", r"https?://[\w./-]+", r"[A-Z][a-z]{6,}"];
 
 fn main() {
     let text = openvm::io::read_vec();
