@@ -67,6 +67,19 @@ pub enum Condition {
     SamePlace(Place, Place),
 }
 
+impl Lifted {
+    /// The values that a view's `lane` may have.
+    pub fn lanes(&self, lane: Slot) -> &[u32] {
+        &self.views.iter().find(|view| view.lane == lane).expect("every lane is a view's").lanes
+    }
+}
+
+impl Place {
+    pub fn space(self) -> Space {
+        if matches!(self, Self::Register(_)) { Space::Registers } else { Space::Memory }
+    }
+}
+
 impl Access {
     pub fn previous(&self) -> Slot {
         Slot(self.before.0 + 1)
@@ -239,8 +252,7 @@ impl Lifter<'_> {
     }
 
     fn open(&mut self, place: Place, pointer: Slot, tick: u32, values: impl Iterator<Item = i64>) -> usize {
-        let space = if matches!(place, Place::Register(_)) { Space::Registers } else { Space::Memory };
-        let before = self.graph.evidence.push(Step::Read { space, pointer, tick });
+        let before = self.graph.evidence.push(Step::Read { space: place.space(), pointer, tick });
         self.graph.evidence.observe(before, values);
         self.graph.evidence.push(Step::Previous);
         self.accesses.push(Access { place, tick, before, after: before, skipped: self.words.operations });

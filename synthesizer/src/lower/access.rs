@@ -5,11 +5,9 @@
 //! every byte written here is a byte expression. A row has fewer ticks than messages, so the clock cannot wrap.
 
 use optiprof_chip::{Bus, Gadget, Linear, Message, Slot, Step};
-use optiprof_program::Space;
 
 use super::byte::Home;
 use super::{Bytes, Lowering};
-use crate::lift::Place;
 
 impl Lowering<'_> {
     pub(super) fn read(&mut self, word: Slot) -> Bytes {
@@ -42,8 +40,7 @@ impl Lowering<'_> {
         for (access, previous) in
             self.lifted.accesses.iter().zip(self.circuit.previous_timestamps(&self.lifted.accesses))
         {
-            let space = if matches!(access.place, Place::Register(_)) { Space::Registers } else { Space::Memory };
-            let place = [(space as i64).into(), self.pointer(access.place)];
+            let place = [(access.place.space() as i64).into(), self.pointer(access.place)];
             let [before, after] = [(access.before, previous), (access.after, &clock + i64::from(access.tick))]
                 .map(|(word, time)| [&place[..], &self.bytes(word), &[time]].concat());
             self.exchange(Bus::Memory, before, after);

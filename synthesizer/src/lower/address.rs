@@ -61,9 +61,9 @@ impl Lowering<'_> {
 
     /// One flag for each value that the lane may have, of which exactly one is 1.
     pub(super) fn lane_flags(&mut self, lane: Slot) -> Vec<Linear> {
-        let (circuit, views) = (&mut self.circuit, &self.lifted.views);
+        let (circuit, lifted) = (&mut self.circuit, self.lifted);
         let flags = self.lanes.entry(lane).or_insert_with(|| {
-            let others = views.iter().filter(|view| view.lane == lane).flat_map(|view| &view.lanes[1..]);
+            let others = lifted.lanes(lane)[1..].iter();
             let flag = |&value: &u32| {
                 let value = circuit.evidence.push(Step::Constant(value.into()));
                 let slot = circuit.evidence.push(Step::Alu(AluOp::Equal, lane, value));

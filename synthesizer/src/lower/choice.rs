@@ -27,8 +27,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn pick(&mut self, lane: Slot, options: [Slot; 4]) -> Linear {
-        let lanes = self.lifted.views.iter().filter(|view| view.lane == lane).flat_map(|view| &view.lanes);
-        let flags = self.lane_flags(lane).into_iter().zip(lanes);
+        let flags = self.lane_flags(lane).into_iter().zip(self.lifted.lanes(lane));
         let options: Vec<_> = flags.map(|(flag, &lane)| (flag, self.low_byte(options[lane as usize]))).collect();
         // The commonest option as the default makes the fewest products.
         let count = |option: &Linear| options.iter().filter(|other| other.1 == *option).count();

@@ -38,18 +38,17 @@ impl Builder {
         if self.settings.timing < Timing::Exact {
             return None;
         }
-        // Each is a value, its expression in the circuit, and how far `previous` may be after and before it.
-
-        let recent = (latest.clone(), latest.clone(), 0, MAX_FIXED_DISTANCE);
+        // Each is a value, its expression in the circuit, and how far `previous` may be after it.
+        let recent = (latest.clone(), latest.clone(), 0);
         let others = anchors.iter().map(|(other, expression)| {
             let slack = i64::from(access.tick) - i64::from(other.tick);
-            (other.previous().into(), expression.clone(), slack, MAX_FIXED_DISTANCE)
+            (other.previous().into(), expression.clone(), slack)
         });
-        for (value, expression, after, before) in [recent].into_iter().chain(others) {
+        for (value, expression, after) in [recent].into_iter().chain(others) {
             let difference = &previous - value;
             let distance = self.evidence.typical(&difference)?;
             let gain = cost::CELL + cost::BYTE_CHECK;
-            if (-before..=after).contains(&distance)
+            if (-MAX_FIXED_DISTANCE..=after).contains(&distance)
                 && self.evidence.guess(FactKind::Timestamp, gain, &(difference - distance), 0)
             {
                 return Some(expression + distance);
