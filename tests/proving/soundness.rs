@@ -88,8 +88,12 @@ fn tiny_segments_end_with_the_stock_provers_memory() {
 #[test]
 fn a_forced_row_is_rejected() {
     let _turn = turn();
-    let cases =
-        [("add x3, x1, x2", [256, 1]), ("divu x3, x1, x2", [70, 0]), ("xor x4, x1, x2; sltiu x3, x4, 1", [9, 9])];
+    let cases = [
+        ("add x3, x1, x2", [256, 1]),
+        ("divu x3, x1, x2", [70, 0]),
+        ("xor x4, x1, x2; sltiu x3, x4, 1", [9, 9]),
+        ("slli x4, x1, 2; slli x5, x2, 2; sw x20, 0(x4); lw x3, 0(x5)", [60, 60]),
+    ];
     for (body, odd) in cases {
         let program = pairs(body);
         let (set, input) = (train(&program, [small_pairs(100, &[]), small_pairs(200, &[])]), small_pairs(40, &odd));
