@@ -4,15 +4,18 @@ mod circuit;
 pub mod cost;
 mod derivation;
 mod linear;
+pub mod outline;
+mod wellformed;
 mod witness;
 
 use std::collections::BTreeSet;
 
 pub use circuit::{Bus, Circuit, Lookup, Message, Polynomial};
-pub use derivation::{Derivation, Gadget, Relation, Rewrite, Rule};
+pub use derivation::{Citation, Derivation, Gadget, Lemma, Number, Reach, Reason, Relation, Rewrite, Rule, Spot, View};
 pub use linear::Linear;
 use optiprof_program::{Item, Selects};
 use serde::{Deserialize, Serialize};
+pub use wellformed::MAX_COEFFICIENT;
 pub use witness::{Check, FactKind, Slot, Step, field_inverse};
 
 /// The circuit for one path. It has no satisfying row where the path's guard fails.
@@ -29,6 +32,8 @@ pub struct Chip {
     /// How far a row advances the clock.
     pub ticks: u32,
     pub circuit: Circuit,
+    /// Stored apart from the chip, since only a checker reads it.
+    #[serde(skip)]
     pub derivation: Derivation,
     /// What the selector takes the path to cost. Twins share it.
     pub planned_cost: f32,

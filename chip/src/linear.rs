@@ -43,8 +43,9 @@ impl Linear {
         self.terms.iter().fold(self.constant, add)
     }
 
+    /// Wraps around only on values far larger than any gadget's, and then the row fails its proof.
     pub fn evaluate_in_field(&self, value: impl Fn(Slot) -> i64) -> i64 {
-        let add = |sum: i64, &(slot, coefficient): &(Slot, i64)| (sum + value(slot) * coefficient) % P;
+        let add = |sum: i64, &(slot, factor): &(Slot, i64)| sum.wrapping_add(value(slot).wrapping_mul(factor)) % P;
         self.terms.iter().fold(self.constant, add).rem_euclid(P)
     }
 }

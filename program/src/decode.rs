@@ -8,7 +8,7 @@ use openvm_rv32im_transpiler::{
 };
 use p3_field::PrimeField32;
 
-use crate::{AluOp, F, Instruction, Operand, P, Reg, Space, System};
+use crate::{AluOp, F, Instruction, Operand, P, Program, Reg, Space, System};
 
 /// Each class of opcodes: where it starts, and its operations in OpenVM's order.
 const ALU_CLASSES: [(usize, &[AluOp]); 6] = [
@@ -19,6 +19,16 @@ const ALU_CLASSES: [(usize, &[AluOp]); 6] = [
     (MulHOpcode::CLASS_OFFSET, &[AluOp::Mulh, AluOp::Mulhsu, AluOp::Mulhu]),
     (DivRemOpcode::CLASS_OFFSET, &[AluOp::Div, AluOp::Divu, AluOp::Rem, AluOp::Remu]),
 ];
+
+impl Program {
+    /// The instruction as the program bus has it: its pc, its opcode and its seven operands.
+    pub fn bus_row(&self, pc: u32) -> Option<[u32; 9]> {
+        let &Transpiled { opcode, a, b, c, d, e, f, g } =
+            &self.exe.program.get_instruction_and_debug_info(self.index(pc))?.0;
+        let [a, b, c, d, e, f, g] = [a, b, c, d, e, f, g].map(|operand| operand.as_canonical_u32());
+        Some([pc, opcode.as_usize() as u32, a, b, c, d, e, f, g])
+    }
+}
 
 pub(crate) fn decode(pc: u32, transpiled: &Transpiled<F>) -> Instruction {
     let Transpiled { opcode, a, b, c, e, g, .. } = *transpiled;

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use openvm_stark_backend::interaction::{BusIndex, InteractionBuilder};
 use openvm_stark_backend::{AirRef, BaseAirWithPublicValues, PartitionedBaseAir};
-use optiprof_chip::{Bus, ChipSet, Circuit, Linear, Slot};
+use optiprof_chip::outline::Buses;
+use optiprof_chip::{ChipSet, Circuit, Linear, Slot};
 use optiprof_program::{F, Program};
 use p3_air::{Air, BaseAir, PairBuilder};
 use p3_field::{Algebra, PrimeCharacteristicRing};
@@ -16,15 +17,6 @@ use crate::Protocol;
 pub const PIN_FIELDS: usize = 9;
 /// Every count here is 0, 1 or -1, which the verifier relies on to rule out overflow.
 const COUNT_WEIGHT: u32 = 1;
-
-#[derive(Clone, Copy)]
-pub struct Buses {
-    pub execution: BusIndex,
-    pub memory: BusIndex,
-    pub program: BusIndex,
-    pub range: BusIndex,
-    pub bitwise: BusIndex,
-}
 
 struct ChipAir {
     circuit: Circuit,
@@ -50,11 +42,7 @@ pub fn pin_rows(set: &ChipSet) -> Vec<u32> {
 /// The chips in order and then the pin, or nothing for an empty set.
 pub fn added_airs(program: &Program, set: &ChipSet, buses: Buses) -> Vec<AirRef<Protocol>> {
     let chips = set.chips.iter().map(|chip| Arc::new(ChipAir { circuit: chip.circuit.clone(), buses }) as AirRef<_>);
-    let row = |pc: u32| {
-        let found = program.exe.program.get_instruction_and_debug_info(program.index(pc));
-        let instruction = &found.expect("chips are made of the program's instructions").0;
-        [F::from_u32(pc), instruction.opcode.to_field()].into_iter().chain(instruction.operands())
-    };
+    let row = |pc: u32| program.bus_row(pc).expect("chips are made of the program's instructions").map(F::from_u32);
     let table = RowMajorMatrix::new(pin_rows(set).into_iter().flat_map(row).collect(), PIN_FIELDS);
     let pin = (!set.chips.is_empty()).then(|| Arc::new(PinAir { table, bus: buses.program }) as AirRef<_>);
     chips.chain(pin).collect()
@@ -80,12 +68,7 @@ impl<AB: InteractionBuilder<F = F>> Air<AB> for ChipAir {
             builder.assert_zero(products.chain(rest).reduce(|sum, part| sum + part).unwrap_or_default());
         }
         for message in &self.circuit.messages {
-            let bus = match message.bus {
-                Bus::Execution => self.buses.execution,
-                Bus::Memory => self.buses.memory,
-                Bus::Range => self.buses.range,
-                Bus::Bitwise => self.buses.bitwise,
-            };
+            let bus = self.buses.index(message.bus);
             let count = if message.received { -cell(Slot::VALID) } else { cell(Slot::VALID) };
             builder.push_interaction(bus, message.fields.iter().map(linear), count, COUNT_WEIGHT);
         }

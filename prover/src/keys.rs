@@ -15,10 +15,12 @@ use openvm_stark_backend::soundness::SoundnessCalculator;
 use openvm_stark_backend::{AirRef, StarkEngine, StarkProtocolConfig};
 use openvm_stark_sdk::config::{SECURITY_BITS_TARGET, app_params_with_100_bits_security};
 use optiprof_chip::ChipSet;
+use optiprof_chip::outline::KeyOutline;
 use optiprof_program::{F, Program};
 use p3_field::PrimeCharacteristicRing;
 
 use crate::air::{added_airs, pin_rows};
+use crate::outline::outline;
 use crate::vm::Vm;
 use crate::{Backend, Engine, Error, Protocol, openvm};
 
@@ -42,9 +44,15 @@ pub struct AppKey(pub AppVerifyingKey);
 impl AppKey {
     /// For an empty set this is the stock key.
     pub fn generate(program: &Program, parameters: &Parameters, set: &ChipSet) -> Result<Self, Error> {
+        Ok(Self::outlined(program, parameters, set)?.0)
+    }
+
+    /// The key, and what it says of the set's AIRs.
+    pub fn outlined(program: &Program, parameters: &Parameters, set: &ChipSet) -> Result<(Self, KeyOutline), Error> {
         let vm = Vm::new(program.config.app.app_vm_config.clone(), parameters)?;
         vm.layout(program)?;
-        Self::of(program, verifying_key(&proving_key(&vm, program, set)?))
+        let key = proving_key(&vm, program, set)?;
+        Ok((Self::of(program, verifying_key(&key))?, outline(&vm, &key)))
     }
 
     /// The same key, from OpenVM's keygen alone, which is slower.
@@ -55,12 +63,15 @@ impl AppKey {
 
     pub(crate) fn of(program: &Program, vk: MultiStarkVerifyingKey<Protocol>) -> Result<Self, Error> {
         let system = program.config.system();
-        let bits = SoundnessCalculator::calculate_from_vk(&vk).total_bits;
-        if bits < SECURITY_BITS_TARGET as f64 {
-            return Err(Error::Insecure { bits });
-        }
         let memory_dimensions = system.memory_config.memory_dimensions();
-        Ok(Self(AppVerifyingKey { vk, memory_dimensions, num_user_pvs: system.num_public_values }))
+        let key = Self(AppVerifyingKey { vk, memory_dimensions, num_user_pvs: system.num_public_values });
+        let bits = key.security_bits();
+        if bits >= SECURITY_BITS_TARGET as f64 { Ok(key) } else { Err(Error::Insecure { bits }) }
+    }
+
+    /// By OpenVM's own calculator.
+    pub fn security_bits(&self) -> f64 {
+        SoundnessCalculator::calculate_from_vk(&self.0.vk).total_bits
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {

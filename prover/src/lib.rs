@@ -5,6 +5,7 @@ mod air;
 mod keys;
 mod limits;
 mod measure;
+mod outline;
 mod proof;
 mod prove;
 mod stock;

@@ -12,10 +12,11 @@ use openvm_circuit_primitives::var_range::SharedVariableRangeCheckerChip;
 use openvm_sdk_config::{SdkVmConfig, SdkVmCpuBuilder};
 use openvm_stark_backend::{EngineDeviceCtx, StarkEngine};
 use optiprof_chip::ChipSet;
+use optiprof_chip::outline::Buses;
 use optiprof_fallback::{Layout, Shape};
 use optiprof_program::{Arena, Config, Program};
 
-use crate::air::{Buses, PIN_FIELDS, pin_rows};
+use crate::air::{PIN_FIELDS, pin_rows};
 use crate::{Backend, Engine, Error, Parameters, Protocol, openvm};
 
 /// What OpenVM's recursion can verify.

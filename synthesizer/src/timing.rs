@@ -52,7 +52,7 @@ impl<'a> Clock<'a> {
         for (access, seen) in lifted.accesses.iter().zip(seen.iter_mut()) {
             let time = self.now + i64::from(access.tick);
             seen.push(match (access.place, &lifted.evidence.steps[access.before.index()]) {
-                (Place::Word { .. }, &Step::Read { pointer, .. }) => {
+                (Place::Word(_), &Step::Read { pointer, .. }) => {
                     let pointer = lifted.evidence.values(pointer)[sample] as u32;
                     self.words
                         .insert(pointer, time)

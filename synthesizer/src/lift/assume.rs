@@ -1,6 +1,6 @@
 //! Turns a path's branch directions into conditions, and lets later words rely on them.
 
-use optiprof_chip::{Check, Linear, Rule, Slot, Step};
+use optiprof_chip::{Check, Linear, Slot, Step};
 use optiprof_program::AluOp;
 
 use super::graph::Graph;
@@ -39,8 +39,6 @@ impl Graph {
 
     /// The word, or the constant that a condition fixes it to.
     pub fn known(&mut self, slot: Slot) -> Slot {
-        let Some(&value) = self.assumed.get(&slot) else { return slot };
-        let constant = self.constant(value);
-        self.rewritten(Rule::Assumed, Step::Sum(slot.into()), constant)
+        self.assumed.get(&slot).copied().map_or(slot, |value| self.constant(value))
     }
 }

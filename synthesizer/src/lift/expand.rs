@@ -10,7 +10,8 @@ impl Graph {
     pub fn operation(&mut self, op: AluOp, a: Slot, b: Slot) -> Slot {
         let result = match (op, self.as_constant(b)) {
             (_, Some(_)) if self.as_constant(a).is_some() => return self.alu(op, a, b),
-            (Sll | Srl | Sra, Some(amount)) => return self.with(op, a, amount % 32),
+            (Sll | Srl | Sra, Some(..32)) => return self.alu(op, a, b),
+            (Sll | Srl | Sra, Some(amount)) => self.with(op, a, amount % 32),
             (Sll, None) => {
                 let power = self.power_of_two(b);
                 self.alu(Mul, a, power)
@@ -32,7 +33,7 @@ impl Graph {
                 }
                 high
             }
-            (Divu | Remu, _) => self.divide(a, b)[usize::from(op == Remu)],
+            (Divu | Remu, _) => return self.divide(a, b)[usize::from(op == Remu)],
             (Div | Rem, _) => {
                 // `i32::MIN / -1` needs no case of its own: 2^31 / 1 is `i32::MIN` again.
                 let negative = [a, b].map(|word| self.with(Srl, word, 31));
@@ -83,6 +84,7 @@ impl Graph {
             (self.alu(Sltu, remainder, divisor), true),
         ];
         conditions.into_iter().for_each(|(flag, outcome)| self.assume(flag, outcome, Check::Domain));
-        [quotient, remainder]
+        [(Rule::Divide, Divu, quotient), (Rule::Expand, Remu, remainder)]
+            .map(|(rule, op, result)| self.rewritten(rule, Step::Alu(op, dividend, divisor), result))
     }
 }

@@ -55,9 +55,12 @@ impl Graph {
 
     pub fn build(&mut self, step: Step) -> Slot {
         let slot = self.built.get(&step).copied().unwrap_or_else(|| {
-            let slot = match self.fold(&step) {
-                Some((rule, result)) => self.rewritten(rule, step.clone(), result),
-                None => self.evidence.push(step.clone()),
+            let slot = if let Some(value) = self.evaluate(&step) {
+                self.constant(value)
+            } else if let Some((rule, result)) = self.fold(&step) {
+                self.rewritten(rule, step.clone(), result)
+            } else {
+                self.evidence.push(step.clone())
             };
             *self.built.entry(step).or_insert(slot)
         });
@@ -86,18 +89,24 @@ impl Graph {
         let Step::Alu(Add, a, b) = *self.step(base) else { return (base, offset) };
         match (self.offset(a), self.offset(b)) {
             ((Some(a), first), (Some(b), second)) => {
-                (self.alu(Add, a, b), offset.wrapping_add(first).wrapping_add(second))
+                let sum = self.alu(Add, a, b);
+                if (first, second) != (0, 0) {
+                    self.rewritten(Rule::Regroup, self.step(slot).clone(), slot);
+                }
+                (sum, offset.wrapping_add(first).wrapping_add(second))
             }
             _ => (base, offset),
         }
     }
 
-    fn fold(&mut self, step: &Step) -> Option<(Rule, Slot)> {
+    /// The value of an operation on constants.
+    fn evaluate(&self, step: &Step) -> Option<u32> {
         let operands = step.operands();
-        if !operands.is_empty() && operands.iter().all(|&operand| self.as_constant(operand).is_some()) {
-            let value = step.apply(|operand| self.as_constant(operand).unwrap_or_default().into());
-            return Some((Rule::FoldConstants, self.constant(value as u32)));
-        }
+        let is_constant = !operands.is_empty() && operands.iter().all(|&operand| self.as_constant(operand).is_some());
+        is_constant.then(|| step.apply(|operand| self.as_constant(operand).unwrap_or_default().into()) as u32)
+    }
+
+    fn fold(&mut self, step: &Step) -> Option<(Rule, Slot)> {
         match *step {
             Step::Alu(op, a, b) => self.fold_alu(op, a, b),
             Step::Select { flag, yes, no } => self.fold_select(flag, yes, no),

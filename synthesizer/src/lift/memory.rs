@@ -5,10 +5,10 @@
 //! words do meet in the samples, the row moves to its next tick, and the bus carries values from one to the next.
 //! A word from an earlier tick still serves loads, until a store that might have reached it.
 
-use optiprof_chip::{Check, FactKind, Linear, Slot, Step, cost};
+use optiprof_chip::{Check, FactKind, Linear, Reach, Slot, Spot, Step, View, cost};
 use optiprof_program::AluOp;
 
-use super::{Condition, Lifter, Place, View};
+use super::{Condition, Lifter, Place};
 use crate::trace::noise;
 
 /// Roughly what a row loses by a needless tick.
@@ -19,19 +19,16 @@ const LANE_COST: f32 = 4.0 * cost::CELL;
 #[derive(Default)]
 pub struct Words {
     pub views: Vec<View>,
-    /// Each view's origin, as a base and an offset.
-    origins: Vec<(Slot, u32)>,
+    /// The loads and stores so far.
+    pub reaches: Vec<Reach>,
     /// The words whose values are known.
     cached: Vec<Cached>,
     tick: u32,
-    /// The loads and stores so far.
-    pub operations: usize,
 }
 
 #[derive(Clone, Copy)]
 struct Cached {
-    view: usize,
-    index: i32,
+    spot: Spot,
     pointer: Slot,
     access: usize,
 }
@@ -82,9 +79,7 @@ impl Lifter<'_> {
     /// Writes the current tick's words back and starts the next tick, whose number it returns.
     pub(super) fn tick(&mut self) -> u32 {
         for access in 0..self.accesses.len() {
-            if self.accesses[access].tick == self.words.tick
-                && matches!(self.accesses[access].place, Place::Word { .. })
-            {
+            if self.accesses[access].tick == self.words.tick && matches!(self.accesses[access].place, Place::Word(_)) {
                 self.write_back(access);
             }
         }
@@ -102,18 +97,16 @@ impl Lifter<'_> {
     fn span(&mut self, address: Slot, size: i32) -> Span {
         let (base, offset) = self.graph.split_offset(address);
         self.note_pointer(base, offset);
-        for (view, &(origin_base, origin_offset)) in self.words.origins.iter().enumerate() {
-            let start = offset.wrapping_sub(origin_offset) as i32;
+        for (view, seen) in self.words.views.iter().enumerate() {
+            let start = offset.wrapping_sub(seen.offset) as i32;
             let aligned = |&lane: &u32| (lane as i32 + start) % size == 0;
-            if origin_base == base && start.unsigned_abs() < 1 << 24 && self.words.views[view].lanes.iter().all(aligned)
-            {
+            if seen.base == base && start.unsigned_abs() < 1 << 24 && seen.lanes.iter().all(aligned) {
                 return Span { view, start, size };
             }
         }
         let lane = self.graph.evidence.push(Step::Bits { of: address, shift: 0, width: 2 });
         let lanes = self.lanes(address, lane, size as u32);
-        self.words.views.push(View { origin: address, lane, lanes });
-        self.words.origins.push((base, offset));
+        self.words.views.push(View { origin: address, base, offset, lane, lanes });
         Span { view: self.words.views.len() - 1, start: 0, size }
     }
 
@@ -151,21 +144,25 @@ impl Lifter<'_> {
         let Span { view, start, size } = span;
         let lanes = &self.words.views[view].lanes;
         let index = |lane: u32, offset: i32| (lane as i32 + start + offset).div_euclid(4);
-        let indices = index(lanes[0], 0)..=index(lanes[lanes.len() - 1], size - 1);
+        let spots = (index(lanes[0], 0)..=index(lanes[lanes.len() - 1], size - 1)).map(|index| Spot { view, index });
 
         let mut clash = false;
-        for index in indices.clone() {
-            if self.find(view, index, storing).is_none() {
-                clash |= !self.merge(view, index, storing) && self.clashes(view, index);
+        for spot in spots.clone() {
+            if self.find(spot, storing).is_none() {
+                clash |= !self.merge(spot, storing) && self.clashes(spot);
             }
         }
         if clash {
             self.tick();
         }
-        let words = indices
-            .map(|index| (index, self.find(view, index, storing).unwrap_or_else(|| self.open_word(view, index))));
-        let words = words.collect();
-        self.words.operations += 1;
+        let words: Vec<_> =
+            spots.map(|spot| (spot.index, self.find(spot, storing).unwrap_or_else(|| self.open_word(spot)))).collect();
+        let reads = words.iter().map(|&(_, access)| self.accesses[access].before).collect();
+        self.words.reaches.push(Reach {
+            view,
+            offset: self.words.views[view].offset.wrapping_add_signed(start),
+            reads,
+        });
         words
     }
 
@@ -175,26 +172,25 @@ impl Lifter<'_> {
         self.words.cached.iter().filter(usable).copied().collect()
     }
 
-    fn find(&self, view: usize, index: i32, storing: bool) -> Option<usize> {
-        let word = self.words.cached.iter().rev().find(|word| (word.view, word.index) == (view, index))?;
+    fn find(&self, spot: Spot, storing: bool) -> Option<usize> {
+        let word = self.words.cached.iter().rev().find(|word| word.spot == spot)?;
         (!storing || self.accesses[word.access].tick == self.words.tick).then_some(word.access)
     }
 
-    fn pointer(&mut self, view: usize, index: i32) -> Slot {
+    fn pointer(&mut self, Spot { view, index }: Spot) -> Slot {
         let first = self.graph.with(AluOp::And, self.words.views[view].origin, !3);
         self.graph.with(AluOp::Add, first, (4 * index) as u32)
     }
 
     /// Lets the word share the access of another view's word, if the two are nearly always one.
-    fn merge(&mut self, view: usize, index: i32, storing: bool) -> bool {
-        let pointer = self.pointer(view, index);
-        for other in self.usable(storing).into_iter().filter(|other| other.view != view) {
+    fn merge(&mut self, spot: Spot, storing: bool) -> bool {
+        let pointer = self.pointer(spot);
+        for other in self.usable(storing).into_iter().filter(|other| other.spot.view != spot.view) {
             let (evidence, distance) = (&mut self.graph.evidence, Linear::from(pointer) - other.pointer);
             if evidence.typical(&distance) == Some(0) && evidence.guess(FactKind::Alias, cost::ACCESS, &distance, 0) {
-                self.graph
-                    .conditions
-                    .push(Condition::SamePlace(Place::Word { view, index }, self.accesses[other.access].place));
-                self.words.cached.push(Cached { view, index, pointer, access: other.access });
+                let Place::Word(own) = self.accesses[other.access].place else { unreachable!("only words are cached") };
+                self.graph.conditions.push(Condition::SameWord([spot, own]));
+                self.words.cached.push(Cached { spot, pointer, access: other.access });
                 return true;
             }
         }
@@ -202,9 +198,9 @@ impl Lifter<'_> {
     }
 
     /// Whether the word meets another of this tick too often to count those rows as misses.
-    fn clashes(&mut self, view: usize, index: i32) -> bool {
-        let pointer = self.pointer(view, index);
-        let others = self.usable(true).into_iter().filter(|other| other.view != view);
+    fn clashes(&mut self, spot: Spot) -> bool {
+        let pointer = self.pointer(spot);
+        let others = self.usable(true).into_iter().filter(|other| other.spot.view != spot.view);
         let distances: Vec<_> = others.map(|other| Linear::from(pointer) - other.pointer).collect();
         distances.iter().any(|distance| {
             let apart = self.graph.evidence.tolerates(TICK_COST, distance, |distance| distance != 0);
@@ -215,8 +211,8 @@ impl Lifter<'_> {
         })
     }
 
-    fn open_word(&mut self, view: usize, index: i32) -> usize {
-        let (pointer, skipped) = (self.pointer(view, index), self.words.operations);
+    fn open_word(&mut self, spot: Spot) -> usize {
+        let (pointer, skipped) = (self.pointer(spot), self.words.reaches.len());
         let pointers = self.graph.evidence.values(pointer).iter().map(|&pointer| pointer as u32);
         let word = |(&position, pointer)| {
             self.trace
@@ -225,8 +221,8 @@ impl Lifter<'_> {
                 .into()
         };
         let values: Vec<i64> = self.samples.iter().zip(pointers).map(word).collect();
-        let access = self.open(Place::Word { view, index }, pointer, self.words.tick, values.into_iter());
-        self.words.cached.push(Cached { view, index, pointer, access });
+        let access = self.open(Place::Word(spot), pointer, self.words.tick, values.into_iter());
+        self.words.cached.push(Cached { spot, pointer, access });
         access
     }
 }

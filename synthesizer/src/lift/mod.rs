@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use graph::Graph;
 use memory::Words;
-use optiprof_chip::{Check, Rewrite, Slot, Step};
+use optiprof_chip::{Check, Reach, Rewrite, Slot, Spot, Step, View};
 use optiprof_program::{AluOp, Instruction, Item, Operand, Reg, Role, Space};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -21,6 +21,7 @@ pub struct Lifted {
     pub rewrites: Vec<Rewrite>,
     pub accesses: Vec<Access>,
     pub views: Vec<View>,
+    pub reaches: Vec<Reach>,
     pub conditions: Vec<Condition>,
     pub next_pc: Slot,
     pub ticks: u32,
@@ -45,32 +46,18 @@ pub struct Access {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Place {
     Register(Reg),
-    /// Counted from the word that holds the view's origin.
-    Word {
-        view: usize,
-        index: i32,
-    },
-}
-
-/// Memory as seen from one address, whose alignment may differ from row to row.
-pub struct View {
-    pub origin: Slot,
-    /// The origin's low two bits.
-    pub lane: Slot,
-    /// The values that those bits may have.
-    pub lanes: Vec<u32>,
+    Word(Spot),
 }
 
 #[derive(Clone, Copy)]
 pub enum Condition {
     Flag(Slot, bool),
-    SamePlace(Place, Place),
+    SameWord([Spot; 2]),
 }
 
 impl Lifted {
-    /// The values that a view's `lane` may have.
-    pub fn lanes(&self, lane: Slot) -> &[u32] {
-        &self.views.iter().find(|view| view.lane == lane).expect("every lane is a view's").lanes
+    pub fn view_of(&self, lane: Slot) -> usize {
+        self.views.iter().position(|view| view.lane == lane).expect("every lane is a view's")
     }
 }
 
@@ -255,7 +242,7 @@ impl Lifter<'_> {
         let before = self.graph.evidence.push(Step::Read { space: place.space(), pointer, tick });
         self.graph.evidence.observe(before, values);
         self.graph.evidence.push(Step::Previous);
-        self.accesses.push(Access { place, tick, before, after: before, skipped: self.words.operations });
+        self.accesses.push(Access { place, tick, before, after: before, skipped: self.words.reaches.len() });
         self.accesses.len() - 1
     }
 
@@ -271,12 +258,13 @@ impl Lifter<'_> {
         self.registers.into_iter().flatten().for_each(|access| self.write_back(access));
         let Self { graph, accesses, words, ones_ever, pointers, .. } = self;
         let Graph { evidence, rewrites, conditions, contradicted, .. } = graph;
-        let views = words.views;
+        let Words { views, reaches, .. } = words;
         (!contradicted).then_some(Lifted {
             evidence,
             rewrites,
             accesses,
             views,
+            reaches,
             conditions,
             next_pc,
             ticks,

@@ -4,10 +4,11 @@
 //! moves the clock past its last tick. Bytes that are read are trusted, since whoever wrote them checked them, and
 //! every byte written here is a byte expression. A row has fewer ticks than messages, so the clock cannot wrap.
 
-use optiprof_chip::{Bus, Gadget, Linear, Message, Slot, Step};
+use optiprof_chip::{Bus, Gadget, Lemma, Linear, Message, Slot, Step};
 
 use super::byte::Home;
 use super::{Bytes, Lowering};
+use crate::lift::{Access, Place};
 
 impl Lowering<'_> {
     pub(super) fn read(&mut self, word: Slot) -> Bytes {
@@ -17,7 +18,6 @@ impl Lowering<'_> {
             let slot = self.circuit.evidence.push(Step::Bits { of: word, shift: 8 * index as u32, width: 8 });
             let always_zero = ones.is_some_and(|ones| ones >> (8 * index) == 0);
             self.circuit.trusted_byte(
-                Gadget::Access,
                 slot,
                 255,
                 Some(Home { is_pointer, always_zero, is_idle, ..Home::new(word, index) }),
@@ -35,15 +35,28 @@ impl Lowering<'_> {
 
     pub(super) fn messages(&mut self, start_pc: u32) {
         let clock = Linear::from(Slot::CLOCK);
-        let next = vec![self.address(self.lifted.next_pc), &clock + i64::from(self.lifted.ticks)];
+        let next_pc = self.address(self.lifted.next_pc);
+        self.circuit.lemmas.push(Lemma::NextPc(next_pc.clone()));
+        let next = vec![next_pc, &clock + i64::from(self.lifted.ticks)];
         self.exchange(Bus::Execution, vec![i64::from(start_pc).into(), clock.clone()], next);
         for (access, previous) in
             self.lifted.accesses.iter().zip(self.circuit.previous_timestamps(&self.lifted.accesses))
         {
-            let place = [(access.place.space() as i64).into(), self.pointer(access.place)];
+            let place = [(access.place.space() as i64).into(), self.pointer_of(access)];
             let [before, after] = [(access.before, previous), (access.after, &clock + i64::from(access.tick))]
                 .map(|(word, time)| [&place[..], &self.bytes(word), &[time]].concat());
             self.exchange(Bus::Memory, before, after);
+        }
+    }
+
+    fn pointer_of(&mut self, access: &Access) -> Linear {
+        match access.place {
+            Place::Register(register) => i64::from(register.pointer()).into(),
+            Place::Word(spot) => {
+                let value = self.pointer(spot);
+                self.circuit.lemmas.push(Lemma::Pointer { read: access.before, spot, value: value.clone() });
+                value
+            }
         }
     }
 

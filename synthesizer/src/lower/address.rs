@@ -4,11 +4,11 @@
 //! within `2^30 - p` and `p` can match such a value only by being it. A pointer is its origin less the lane that
 //! one-hot flags claim, so a wrong lane makes it misaligned, and the memory bus has no such word.
 
-use optiprof_chip::{Check, Gadget, Linear, Slot, Step};
+use optiprof_chip::{Check, Gadget, Lemma, Linear, Reason, Slot, Spot, Step};
 use optiprof_program::{AluOp, P};
 
 use super::Lowering;
-use crate::lift::Place;
+use super::builder::cite;
 
 /// Memory has at most 2^29 bytes, and programs lie in it.
 const TOP_BYTE_BITS: u32 = 5;
@@ -30,16 +30,15 @@ impl Lowering<'_> {
                 && self.circuit.is_within(&top.into(), 0, 255)
             {
                 self.bound_top_byte(&top.into());
-                return rest + self.circuit.declare(Gadget::Address, top, 0, (1 << TOP_BYTE_BITS) - 1) * (1 << 24);
+                return rest + self.circuit.declare(top, 0, (1 << TOP_BYTE_BITS) - 1) * (1 << 24);
             }
         }
         let [low, second, third, top] = self.bytes(word);
         let slot = self.circuit.evidence.push(Step::Sum(top.clone()));
         self.circuit.evidence.require(Check::Domain, &slot.into(), TOP_BYTE_BITS);
         let bounded = self.circuit.checked(Gadget::Address, slot, 0, TOP_BYTE_BITS);
-        self.circuit.equation(Gadget::Address, top - &bounded);
-        let bytes = self.bytes[word.index()].insert([low, second, third, bounded]);
-        super::join(bytes)
+        let by = cite(self.circuit.equation(Gadget::Address, top - &bounded), 24);
+        super::join(self.represent(word, [low, second, third, bounded], Reason::Residue(by)))
     }
 
     fn bound_top_byte(&mut self, byte: &Linear) {
@@ -47,23 +46,20 @@ impl Lowering<'_> {
         self.circuit.range(Gadget::Address, byte, TOP_BYTE_BITS);
     }
 
-    pub(super) fn pointer(&mut self, place: Place) -> Linear {
-        let (view, index) = match place {
-            Place::Register(register) => return i64::from(register.pointer()).into(),
-            Place::Word { view, index } => (&self.lifted.views[view], index),
-        };
-        let flags = self.lane_flags(view.lane).into_iter().zip(&view.lanes);
+    pub(super) fn pointer(&mut self, spot: Spot) -> Linear {
+        let view = &self.lifted.views[spot.view];
+        let flags = self.lane_flags(spot.view).into_iter().zip(&view.lanes);
         let lane: Linear = flags.map(|(flag, &lane)| flag * i64::from(lane)).sum();
-        let pointer = self.address(view.origin) - lane + 4 * i64::from(index);
+        let pointer = self.address(view.origin) - lane + 4 * i64::from(spot.index);
         self.circuit.failed |= !self.circuit.is_within(&pointer, (1 << 30) - P, P - 1);
         pointer
     }
 
-    /// One flag for each value that the lane may have, of which exactly one is 1.
-    pub(super) fn lane_flags(&mut self, lane: Slot) -> Vec<Linear> {
+    /// One flag for each value that the view's lane may have, of which exactly one is 1.
+    pub(super) fn lane_flags(&mut self, view: usize) -> Vec<Linear> {
         let (circuit, lifted) = (&mut self.circuit, self.lifted);
-        let flags = self.lanes.entry(lane).or_insert_with(|| {
-            let others = lifted.lanes(lane)[1..].iter();
+        let flags = self.lanes.entry(view).or_insert_with(|| {
+            let (lane, others) = (lifted.views[view].lane, lifted.views[view].lanes[1..].iter());
             let flag = |&value: &u32| {
                 let value = circuit.evidence.push(Step::Constant(value.into()));
                 let slot = circuit.evidence.push(Step::Alu(AluOp::Equal, lane, value));
@@ -72,6 +68,7 @@ impl Lowering<'_> {
             let mut flags: Vec<_> = others.map(flag).collect();
             flags.insert(0, Linear::from(1) - flags.iter().cloned().sum::<Linear>());
             circuit.range(Gadget::Lanes, &flags[0], 1);
+            circuit.lemmas.push(Lemma::Lanes { view, flags: flags.clone() });
             flags
         });
         flags.clone()

@@ -22,7 +22,7 @@ impl Builder {
         let [left, right] = [a, b].map(|byte| self.evidence.slot(byte));
         let slot = self.evidence.push(Step::Alu(op, left, right));
         let max = if op == AluOp::And { ones_a & ones_b } else { ones_a | ones_b };
-        let result = self.trusted_byte(Gadget::Bitwise, slot, max, None);
+        let result = self.trusted_byte(slot, max, None);
         let overlap = match op {
             AluOp::And => &result * 2,
             AluOp::Or => (a + b - &result) * 2,

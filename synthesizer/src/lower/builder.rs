@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use optiprof_chip::{Gadget, Linear, Message, Polynomial, Relation, Slot, Step};
+use optiprof_chip::{Citation, Gadget, Lemma, Linear, Message, Polynomial, Relation, Slot, Step};
 use optiprof_program::P;
 use rustc_hash::FxHashMap;
 
@@ -17,6 +17,7 @@ pub struct Builder {
     pub evidence: Evidence,
     pub settings: Settings,
     pub relations: Vec<(Gadget, Relation)>,
+    pub lemmas: Vec<Lemma>,
     /// On the execution and memory buses. Lookups are relations.
     pub messages: Vec<Message>,
     pub failed: bool,
@@ -34,6 +35,11 @@ pub struct Builder {
     pub(super) orders: BTreeMap<Vec<(Slot, i64)>, i64>,
 }
 
+/// Cites a relation, unless there was no need for one.
+pub fn cite(relation: Option<usize>, shift: u32) -> Vec<Citation> {
+    relation.map(|relation| Citation { relation, shift }).into_iter().collect()
+}
+
 /// The bits that hold every value from 0 to `max`.
 pub fn bit_length(max: i64) -> u32 {
     i64::BITS - max.leading_zeros()
@@ -41,11 +47,12 @@ pub fn bit_length(max: i64) -> u32 {
 
 impl Builder {
     pub fn new(evidence: Evidence, settings: Settings) -> Self {
-        let (relations, messages, ranges, seen, cuts, overlaps, choices, signs, orders) = Default::default();
+        let (relations, lemmas, messages, ranges, seen, cuts, overlaps, choices, signs, orders) = Default::default();
         Self {
             evidence,
             settings,
             relations,
+            lemmas,
             messages,
             failed: false,
             ranges,
@@ -95,9 +102,8 @@ impl Builder {
     }
 
     /// Takes the slot as a cell in this range. The caller enforces the range.
-    pub fn declare(&mut self, gadget: Gadget, cell: Slot, min: i64, max: i64) -> Linear {
+    pub fn declare(&mut self, cell: Slot, min: i64, max: i64) -> Linear {
         self.ranges.insert(cell, (min, max));
-        self.relations.push((gadget, Relation::Within { cell, min, max }));
         cell.into()
     }
 
@@ -106,7 +112,7 @@ impl Builder {
         let (value, limb) = (Linear::from(slot) - min, self.range_bits());
         if bits <= limb {
             self.relations.push((gadget, Relation::Range { value, bits }));
-            return self.declare(gadget, slot, min, min + (1 << bits) - 1);
+            return self.declare(slot, min, min + (1 << bits) - 1);
         }
         let of = self.evidence.slot(&value);
         let low = self.evidence.push(Step::Bits { of, shift: 0, width: limb });
@@ -114,32 +120,34 @@ impl Builder {
         self.checked(gadget, low, 0, limb) + self.checked(gadget, high, 0, bits - limb) * (1 << limb) + min
     }
 
-    /// Enforces `0 <= value < 2^bits`.
-    pub fn range(&mut self, gadget: Gadget, value: &Linear, bits: u32) {
+    /// Enforces `0 <= value < 2^bits`. Like the two below, it gives the relation that does so, if one is needed.
+    pub fn range(&mut self, gadget: Gadget, value: &Linear, bits: u32) -> Option<usize> {
         if self.is_within(value, 0, (1 << bits) - 1) {
-            return;
+            return None;
         }
         if bits <= self.range_bits() {
             self.failed |= !self.is_within(value, (1 << bits) - P, P - 1);
             self.relations.push((gadget, Relation::Range { value: value.clone(), bits }));
+            Some(self.relations.len() - 1)
         } else {
             let slot = self.evidence.slot(value);
             let limbs = self.checked(gadget, slot, 0, bits);
-            self.equation(gadget, value - limbs);
+            self.equation(gadget, value - limbs)
         }
     }
 
     /// Enforces that `value` is zero as an integer.
-    pub fn equation(&mut self, gadget: Gadget, value: Linear) {
+    pub fn equation(&mut self, gadget: Gadget, value: Linear) -> Option<usize> {
         self.failed |= !self.is_within(&value, 1 - P, P - 1);
-        self.in_field(gadget, value, Vec::new());
+        self.in_field(gadget, value, Vec::new())
     }
 
     /// Enforces that `linear` plus the products is zero in the field.
-    pub fn in_field(&mut self, gadget: Gadget, linear: Linear, products: Vec<[Linear; 2]>) {
-        if linear != 0.into() || !products.is_empty() {
+    pub fn in_field(&mut self, gadget: Gadget, linear: Linear, products: Vec<[Linear; 2]>) -> Option<usize> {
+        (linear != 0.into() || !products.is_empty()).then(|| {
             self.relations.push((gadget, Relation::Zero(Polynomial { linear, products })));
-        }
+            self.relations.len() - 1
+        })
     }
 
     /// A slot with the value of `linear` plus the products.

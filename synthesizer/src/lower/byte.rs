@@ -54,8 +54,8 @@ fn is_plain(byte: i64) -> bool {
 
 impl Builder {
     /// The byte in `slot`, no larger than `max`, whose range the caller enforces.
-    pub fn trusted_byte(&mut self, gadget: Gadget, slot: Slot, max: i64, home: Option<Home>) -> Linear {
-        self.stand_in(slot, cost::CELL, home).unwrap_or_else(|| self.declare(gadget, slot, 0, max))
+    pub fn trusted_byte(&mut self, slot: Slot, max: i64, home: Option<Home>) -> Linear {
+        self.stand_in(slot, cost::CELL, home).unwrap_or_else(|| self.declare(slot, 0, max))
     }
 
     /// The byte in `slot`, with its range check.

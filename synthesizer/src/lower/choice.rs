@@ -27,7 +27,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn pick(&mut self, lane: Slot, options: [Slot; 4]) -> Linear {
-        let flags = self.lane_flags(lane).into_iter().zip(self.lifted.lanes(lane));
+        let view = self.lifted.view_of(lane);
+        let flags = self.lane_flags(view).into_iter().zip(&self.lifted.views[view].lanes);
         let options: Vec<_> = flags.map(|(flag, &lane)| (flag, self.low_byte(options[lane as usize]))).collect();
         // The commonest option as the default makes the fewest products.
         let count = |option: &Linear| options.iter().filter(|other| other.1 == *option).count();
@@ -64,7 +65,7 @@ impl Builder {
     ) -> Linear {
         let max = options.iter().map(|option| self.bounds(option).1).max().unwrap_or_default();
         let slot = self.compute(&linear, &products);
-        let result = self.trusted_byte(Gadget::Choice, slot, max, home);
+        let result = self.trusted_byte(slot, max, home);
         self.in_field(Gadget::Choice, linear - &result, products);
         result
     }

@@ -3,7 +3,7 @@
 //! Sound: for a mask `m` of the low bits, `x ^ m = x + m - 2 * (x & m)`. So one xor lookup fixes the low part, and
 //! `x = low + 2^bit * high` then fixes the high part.
 
-use optiprof_chip::{FactKind, Gadget, Linear, Relation, Step, cost};
+use optiprof_chip::{FactKind, Gadget, Lemma, Linear, Relation, Step, cost};
 use optiprof_program::AluOp;
 
 use super::Bytes;
@@ -14,22 +14,29 @@ impl Builder {
     pub fn cut(&mut self, byte: &Linear, bit: u32) -> [Linear; 2] {
         let mask = (1 << bit) - 1;
         if let Some(parts) = self.tabulate(byte, |byte| byte & mask).zip(self.tabulate(byte, |byte| byte >> bit)) {
-            return parts.into();
+            return self.note_cut(byte, bit, parts.into());
         }
         // Terms that lie wholly above the cut stay as they are.
         let above = byte.map(|value| if value & mask == 0 { value >> bit } else { 0 });
         let rest = byte - &above * (1 << bit);
         if self.is_within(&rest, 0, 255) {
             let [low, high] = self.cut_whole(&rest, bit);
-            [low, high + above]
+            if above == 0.into() { [low, high] } else { self.note_cut(byte, bit, [low, high + above]) }
         } else {
             self.cut_whole(byte, bit)
         }
     }
 
+    fn note_cut(&mut self, byte: &Linear, bit: u32, parts: [Linear; 2]) -> [Linear; 2] {
+        if !byte.terms.is_empty() {
+            self.lemmas.push(Lemma::Cut { byte: byte.clone(), bit, parts: parts.clone() });
+        }
+        parts
+    }
+
     fn cut_whole(&mut self, byte: &Linear, bit: u32) -> [Linear; 2] {
         if let Some(high) = self.fixed_quotient(byte, bit) {
-            return [byte - (high << bit), high.into()];
+            return self.note_cut(byte, bit, [byte - (high << bit), high.into()]);
         }
         if let Some(parts) = self.cuts.get(&(byte.clone(), bit)) {
             return parts.clone();
@@ -39,13 +46,14 @@ impl Builder {
         let parts = if self.evidence.guess(FactKind::Range, cost::CELL, byte, bit) {
             [self.checked(Gadget::Cut, slot, 0, bit), 0.into()]
         } else {
-            let low = self.declare(Gadget::Cut, slot, 0, mask);
+            let low = self.declare(slot, 0, mask);
             self.relations.push((Gadget::Cut, Relation::Xor([byte.clone(), mask.into(), byte + mask - &low * 2])));
             let slot = self.evidence.push(Step::Floor { of, shift: bit });
-            [low, self.declare(Gadget::Cut, slot, min >> bit, max >> bit)]
+            [low, self.declare(slot, min >> bit, max >> bit)]
         };
         self.equation(Gadget::Cut, byte - &parts[0] - &parts[1] * (1 << bit));
-        self.cuts.entry((byte.clone(), bit)).or_insert(parts).clone()
+        self.cuts.insert((byte.clone(), bit), parts.clone());
+        self.note_cut(byte, bit, parts)
     }
 
     pub fn shift(&mut self, op: AluOp, word: &Bytes, amount: u32) -> Bytes {

@@ -3,7 +3,7 @@
 //! Sound: substituting an equation into everything else leaves the same solutions. No lookup is weakened: a byte
 //! check goes only where an xor lookup has that very expression as a field, and two share a lookup unchanged.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use optiprof_chip::{Bus, Circuit, Derivation, Linear, Message, Polynomial, Relation, Slot, cost, field_inverse};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -41,7 +41,7 @@ fn lookup(bus: Bus, fields: Vec<Linear>) -> Message {
 }
 
 pub fn emit(builder: Builder, mut derivation: Derivation) -> Option<Lowered> {
-    let Builder { evidence, relations, messages, failed, .. } = builder;
+    let Builder { evidence, relations, lemmas, messages, failed, .. } = builder;
     if failed {
         return None;
     }
@@ -50,19 +50,19 @@ pub fn emit(builder: Builder, mut derivation: Derivation) -> Option<Lowered> {
         .filter_map(|(_, relation)| if let Relation::Xor(fields) = relation { Some(fields) } else { None });
     let known_bytes: FxHashSet<_> = xor_fields.flatten().collect();
     let part = |(_, relation): &(_, Relation)| match relation {
-        Relation::Within { .. } => Part::Gone,
         Relation::Range { value, bits: 8 } if known_bytes.contains(value) => Part::Gone,
         Relation::Range { value, bits } => Part::Range(value.clone(), *bits),
         Relation::Zero(polynomial) => Part::Constraint(polynomial.clone()),
         Relation::Xor(fields) => Part::Message(lookup(Bus::Bitwise, [&fields[..], &[1.into()]].concat())),
     };
     let mut parts: Vec<_> = relations.iter().map(part).chain(messages.into_iter().map(Part::Message)).collect();
-    derivation.eliminations = eliminate(&mut parts);
-    derivation.relations = relations;
+    derivation.definitions = eliminate(&mut parts);
+    (derivation.relations, derivation.lemmas) = (relations, lemmas);
     Some(Lowered { evidence, circuit: assemble(parts)?, derivation })
 }
 
-fn eliminate(parts: &mut [Part]) -> Vec<(Slot, usize)> {
+/// Gives each cell that goes, in terms of those that stay.
+fn eliminate(parts: &mut [Part]) -> Vec<(Slot, Linear)> {
     let mut uses = FxHashMap::<Slot, BTreeSet<usize>>::default();
     for (index, part) in parts.iter_mut().enumerate() {
         for linear in part.linears() {
@@ -70,7 +70,7 @@ fn eliminate(parts: &mut [Part]) -> Vec<(Slot, usize)> {
             linear.terms.iter().for_each(|term| _ = uses.entry(term.0).or_default().insert(index));
         }
     }
-    let mut eliminations = Vec::new();
+    let mut definitions = Vec::new();
     for index in 0..parts.len() {
         let Part::Constraint(Polynomial { linear: equation, products }) = &parts[index] else { continue };
         let added_terms = equation.terms.len().saturating_sub(2) as f32;
@@ -89,9 +89,18 @@ fn eliminate(parts: &mut [Part]) -> Vec<(Slot, usize)> {
             }
             unit.terms.iter().for_each(|term| _ = uses.entry(term.0).or_default().insert(user));
         }
-        eliminations.push((cell, index));
+        definitions.push((cell, Linear::from(cell) - unit));
     }
-    eliminations
+    // A definition may name cells that went after it.
+    let mut settled = BTreeMap::<Slot, Linear>::new();
+    for (cell, definition) in definitions.into_iter().rev() {
+        let term = |&(cell, factor): &(Slot, i64)| {
+            (settled.get(&cell).cloned().unwrap_or_else(|| cell.into()) * factor).in_field()
+        };
+        let value = definition.terms.iter().map(term).sum::<Linear>() + definition.constant;
+        settled.insert(cell, value.in_field());
+    }
+    settled.into_iter().collect()
 }
 
 /// `None` if some part can never hold.

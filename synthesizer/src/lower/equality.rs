@@ -4,30 +4,30 @@
 //! unequal when the whole difference has an inverse, since equal words differ by zero in the field too. Words that
 //! differ by a multiple of p have none, and the guard leaves those to the stock chips.
 
-use optiprof_chip::{Check, FactKind, Gadget, Linear, Slot, Step, cost};
+use optiprof_chip::{Check, FactKind, Gadget, Linear, Reason, Slot, Step, cost};
 use optiprof_program::P;
 
 use super::Lowering;
 use super::builder::Builder;
 
 impl Lowering<'_> {
-    pub(super) fn assert_equal(&mut self, a: Slot, b: Slot) {
-        self.parts_of_difference(a, b).into_iter().for_each(|part| self.circuit.equation(Gadget::Equality, part));
-    }
-
-    pub(super) fn assert_unequal(&mut self, a: Slot, b: Slot) {
+    pub(super) fn assert_equality(&mut self, a: Slot, b: Slot, outcome: bool) -> Reason {
         let parts = self.parts_of_difference(a, b);
-        self.circuit.inverse_unless(&parts, 0.into());
+        if !outcome {
+            return reason(&parts, self.circuit.inverse_unless(&parts, 0.into()));
+        }
+        parts.iter().for_each(|part| _ = self.circuit.equation(Gadget::Equality, part.clone()));
+        reason(&parts, None)
     }
 
-    pub(super) fn equal_flag(&mut self, flag: Slot, a: Slot, b: Slot) -> Linear {
+    pub(super) fn equal_flag(&mut self, flag: Slot, a: Slot, b: Slot) -> (Linear, Reason) {
         let parts = self.parts_of_difference(a, b);
         let circuit = &mut self.circuit;
         if circuit.is_never_zero(&parts) {
-            return 0.into();
+            return (0.into(), reason(&parts, None));
         }
         if let Some(flag) = circuit.tabulate(&super::join(&parts), |difference| (difference == 0).into()) {
-            return flag;
+            return (flag, reason(&parts, None));
         }
         let typical = circuit.evidence.typical(&flag.into()).unwrap_or_default();
         let is_discreet = typical == 0 || {
@@ -39,19 +39,17 @@ impl Lowering<'_> {
                 typical.into()
             } else {
                 // If the parts are all zero the inverse's equation makes this 1, and if not their products make it 0.
-                circuit.declare(Gadget::Equality, flag, 0, 1)
+                circuit.declare(flag, 0, 1)
             };
         let halves = parts.chunks(2).map(super::join).filter(|half| *half != 0.into());
         for half in halves {
             match equal.as_constant() {
                 Some(factor) => circuit.equation(Gadget::Equality, half * factor),
                 None => circuit.in_field(Gadget::Equality, 0.into(), vec![[equal.clone(), half]]),
-            }
+            };
         }
-        if equal != 1.into() {
-            circuit.inverse_unless(&parts, equal.clone());
-        }
-        equal
+        let inverse = (equal != 1.into()).then(|| circuit.inverse_unless(&parts, equal.clone())).flatten();
+        (equal, reason(&parts, inverse))
     }
 
     /// The differences of the bytes, or for narrow words that have no bytes the one difference of their residues.
@@ -64,15 +62,19 @@ impl Lowering<'_> {
     }
 }
 
+fn reason(parts: &[Linear], inverse: Option<Slot>) -> Reason {
+    Reason::Equal { difference: (parts.len() == 1).then(|| parts[0].clone()), inverse }
+}
+
 impl Builder {
     fn is_never_zero(&self, parts: &[Linear]) -> bool {
         parts.iter().map(|part| self.bounds(part)).any(|(min, max)| min > 0 || max < 0)
     }
 
-    /// Enforces `difference * inverse = 1 - equal`.
-    fn inverse_unless(&mut self, parts: &[Linear], equal: Linear) {
+    /// Enforces `difference * inverse = 1 - equal`, and gives the inverse if one is needed.
+    fn inverse_unless(&mut self, parts: &[Linear], equal: Linear) -> Option<Slot> {
         if self.is_never_zero(parts) {
-            return;
+            return None;
         }
         let difference = super::join(parts);
         self.failed |= difference == 0.into();
@@ -83,5 +85,6 @@ impl Builder {
         }
         let inverse = self.evidence.push(Step::Inverse(of));
         self.in_field(Gadget::Equality, equal - 1, vec![[difference, inverse.into()]]);
+        Some(inverse)
     }
 }

@@ -17,8 +17,8 @@ mod product;
 mod ripple;
 mod timestamp;
 
-use builder::Builder;
-use optiprof_chip::{Circuit, Derivation, Gadget, Linear, Slot, Step};
+use builder::{Builder, cite};
+use optiprof_chip::{Circuit, Derivation, Gadget, Lemma, Linear, Reason, Slot, Step};
 use optiprof_program::{AluOp, Bounds};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -80,9 +80,8 @@ pub fn lower(lifted: &Lifted, evidence: Evidence, settings: Settings, start_pc: 
     lifted.conditions.iter().for_each(|&condition| lowering.condition(condition));
     lowering.messages(start_pc);
     lowering.circuit.settle_orders();
-    let Lowering { circuit, bytes, .. } = lowering;
-    let words = bytes.into_iter().zip(0..).filter_map(|(bytes, slot)| Some((Slot(slot), bytes?))).collect();
-    emit::emit(circuit, Derivation { rewrites: lifted.rewrites.clone(), words, ..Derivation::default() })
+    let (rewrites, views, reaches) = (lifted.rewrites.clone(), lifted.views.clone(), lifted.reaches.clone());
+    emit::emit(lowering.circuit, Derivation { rewrites, views, reaches, ..Derivation::default() })
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -150,8 +149,8 @@ struct Lowering<'a> {
     residues: Vec<Option<Linear>>,
     /// The bytes of each product of two words, so that `mul` and `mulhu` share them.
     products: FxHashMap<[Slot; 2], Vec<Linear>>,
-    /// For each view's lane, a flag for each value that it may have.
-    lanes: FxHashMap<Slot, Vec<Linear>>,
+    /// For each view, a flag for each value that its lane may have.
+    lanes: FxHashMap<usize, Vec<Linear>>,
 }
 
 impl Lowering<'_> {
@@ -165,12 +164,18 @@ impl Lowering<'_> {
                 parts.into_iter().map(|(word, factor)| modulo_word(&(modulo_word(&self.residue(word)) * factor))).sum();
             let is_long = sum.terms.len() > MAX_RESIDUE_TERMS;
             self.residues[slot.index()] = Some(sum);
+            self.circuit.lemmas.push(Lemma::Sum(slot));
             if demand >= Demand::Bytes || is_long {
                 self.bytes(slot);
             }
             return;
         }
         let alone = |byte: Linear| [byte, 0.into(), 0.into(), 0.into()];
+        let mut reason = Reason::Step;
+        let mut tested = |(flag, why)| {
+            reason = why;
+            alone(flag)
+        };
         let bytes = match steps[slot.index()] {
             Step::Constant(value) => (value as u32).to_le_bytes().map(|byte| i64::from(byte).into()),
             Step::Read { .. } => self.read(slot),
@@ -178,8 +183,8 @@ impl Lowering<'_> {
             Step::Pack(parts) => parts.map(|part| self.low_byte(part)),
             Step::Pick { address, options } => alone(self.pick(address, options)),
             Step::Select { flag, yes, no } => self.select(slot, flag, yes, no),
-            Step::Alu(AluOp::Equal, a, b) => alone(self.equal_flag(slot, a, b)),
-            Step::Alu(test @ (AluOp::Slt | AluOp::Sltu), a, b) => alone(self.less_flag(test, a, b)),
+            Step::Alu(AluOp::Equal, a, b) => tested(self.equal_flag(slot, a, b)),
+            Step::Alu(test @ (AluOp::Slt | AluOp::Sltu), a, b) => tested(self.less_flag(test, a, b)),
             Step::Alu(op @ (AluOp::Mul | AluOp::Mulhu), a, b) => self.product(op, a, b),
             Step::Alu(AluOp::Divu, ..) => self.hinted(slot),
             Step::Alu(op @ (AluOp::And | AluOp::Or | AluOp::Xor), a, b) => {
@@ -192,13 +197,18 @@ impl Lowering<'_> {
             }
             ref other => unreachable!("lifting does not make a word from {other:?}"),
         };
-        self.bytes[slot.index()] = Some(bytes);
+        self.represent(slot, bytes, reason);
+    }
+
+    fn represent(&mut self, word: Slot, bytes: Bytes, reason: Reason) -> &Bytes {
+        self.circuit.lemmas.push(Lemma::Word { word, bytes: bytes.clone(), reason });
+        self.bytes[word.index()].insert(bytes)
     }
 
     fn bytes(&mut self, slot: Slot) -> Bytes {
         if self.bytes[slot.index()].is_none() {
-            let residue = self.residue(slot);
-            self.bytes[slot.index()] = Some(self.circuit.bytes_of(&residue, slot));
+            let (bytes, reason) = self.circuit.bytes_of(&self.residue(slot), slot);
+            self.represent(slot, bytes, reason);
         }
         self.bytes[slot.index()].clone().unwrap_or_default()
     }
@@ -223,21 +233,26 @@ impl Lowering<'_> {
     }
 
     fn condition(&mut self, condition: Condition) {
-        match condition {
-            Condition::SamePlace(a, b) => {
-                let distance = self.pointer(a) - self.pointer(b);
-                self.circuit.equation(Gadget::Address, distance);
+        let lemma = match condition {
+            Condition::SameWord(spots) => {
+                let distance = self.pointer(spots[0]) - self.pointer(spots[1]);
+                self.circuit.equation(Gadget::Address, distance.clone());
+                Lemma::SameWord { spots, distance }
             }
-            Condition::Flag(flag, outcome) if self.demands[flag.index()] != Demand::Dead => {
-                let difference = self.low_byte(flag) - i64::from(outcome);
-                self.circuit.equation(Gadget::Equality, difference);
-            }
-            Condition::Flag(flag, outcome) => match self.lifted.evidence.steps[flag.index()] {
-                Step::Alu(AluOp::Equal, a, b) if outcome => self.assert_equal(a, b),
-                Step::Alu(AluOp::Equal, a, b) => self.assert_unequal(a, b),
-                Step::Alu(test, a, b) => self.assert_less(test, a, b, outcome),
-                ref other => unreachable!("{other:?} is not a flag"),
-            },
+            Condition::Flag(flag, outcome) => Lemma::Holds { flag, outcome, reason: self.assert_flag(flag, outcome) },
+        };
+        self.circuit.lemmas.push(lemma);
+    }
+
+    fn assert_flag(&mut self, flag: Slot, outcome: bool) -> Reason {
+        if self.demands[flag.index()] != Demand::Dead {
+            let difference = self.low_byte(flag) - i64::from(outcome);
+            return Reason::Residue(cite(self.circuit.equation(Gadget::Equality, difference), 0));
+        }
+        match self.lifted.evidence.steps[flag.index()] {
+            Step::Alu(AluOp::Equal, a, b) => self.assert_equality(a, b, outcome),
+            Step::Alu(test, a, b) => self.assert_less(test, a, b, outcome),
+            ref other => unreachable!("{other:?} is not a flag"),
         }
     }
 }

@@ -4,36 +4,31 @@
 //! a word is first divided by 2^16, rounding down, which keeps its sign. A flag for "negative" is a bit that adds
 //! `2^bits` before a check of `bits` bits, so each value of the bit admits one side of zero.
 
-use optiprof_chip::{Check, FactKind, Gadget, Linear, Slot, Step, cost};
+use optiprof_chip::{Check, Citation, FactKind, Gadget, Lemma, Linear, Number, Reason, Slot, Step, cost};
 use optiprof_program::AluOp;
 
-use super::builder::{Builder, bit_length};
+use super::builder::{Builder, bit_length, cite};
 use super::{Lowering, NARROW, join};
 
-/// A word as `value + 2^32 * wrapped`, for a flag `wrapped`.
-struct Number {
-    value: Linear,
-    wrapped: Linear,
-}
-
 impl Lowering<'_> {
-    pub(super) fn less_flag(&mut self, test: AluOp, a: Slot, b: Slot) -> Linear {
-        let difference = self.difference(test, a, b);
-        self.circuit.is_negative(&difference)
+    pub(super) fn less_flag(&mut self, test: AluOp, a: Slot, b: Slot) -> (Linear, Reason) {
+        let (difference, reason) = self.difference(test, a, b);
+        (self.circuit.is_negative(&difference), reason)
     }
 
-    pub(super) fn assert_less(&mut self, test: AluOp, a: Slot, b: Slot, outcome: bool) {
-        let difference = self.difference(test, a, b);
+    pub(super) fn assert_less(&mut self, test: AluOp, a: Slot, b: Slot, outcome: bool) -> Reason {
+        let (difference, reason) = self.difference(test, a, b);
         self.circuit.assert_sign(difference, outcome);
+        reason
     }
 
-    fn difference(&mut self, test: AluOp, a: Slot, b: Slot) -> Linear {
+    fn difference(&mut self, test: AluOp, a: Slot, b: Slot) -> (Linear, Reason) {
         let [a, b] = [a, b].map(|word| self.number(word, test == AluOp::Slt));
-        let (difference, wraps) = (a.value - b.value, a.wrapped - b.wrapped);
+        let (difference, wraps) = (&a.value - &b.value, &a.wrapped - &b.wrapped);
         // Between narrow values, any weight that outweighs their difference orders them as 2^32 does.
         let (min, max) = self.circuit.bounds(&difference);
         let weight = if self.circuit.is_narrow(&difference) { max.max(-min) + 1 } else { 1 << 32 };
-        difference + wraps * weight
+        (difference + wraps * weight, Reason::Less { numbers: Box::new([a, b]), weight })
     }
 
     fn number(&mut self, word: Slot, signed: bool) -> Number {
@@ -52,15 +47,16 @@ impl Builder {
         self.is_within(value, -2 * NARROW, 2 * NARROW)
     }
 
-    /// An expression within the narrow bounds that is negative exactly when `value` is.
-    fn narrowed(&mut self, value: &Linear) -> Linear {
+    /// `value >> shift` within the narrow bounds, which has the same sign. With it come the shift and its equation.
+    fn narrowed(&mut self, value: &Linear) -> (Linear, u32, Vec<Citation>) {
         if self.is_narrow(value) {
-            return value.clone();
+            return (value.clone(), 0, Vec::new());
         }
         let mut high = value.map(|part| if part & 0xffff == 0 { part >> 16 } else { 0 });
         high.constant = value.constant >> 16;
         let low = value - &high * (1 << 16);
-        high + self.quotient(Gadget::Order, &low, 16)
+        let (carry, equation) = self.quotient(Gadget::Order, &low, 16);
+        (high + carry, 16, cite(equation, 0))
     }
 
     /// The size of the cheapest check that admits every value from 0 to `max`.
@@ -101,13 +97,14 @@ impl Builder {
             self.assert_sign(magnitude, false);
             i64::from(negative).into()
         } else {
-            let narrowed = self.narrowed(value);
+            let (narrowed, shift, mut by) = self.narrowed(value);
             let (min, max) = self.bounds(&narrowed);
             let bits = self.smaller_check(&narrowed, self.check_size(max.max(-min - 1)), true);
             let of = self.evidence.slot(&narrowed);
             let slot = self.evidence.push(Step::Bits { of, shift: 62, width: 1 });
             let flag = self.checked(Gadget::Order, slot, 0, 1);
-            self.range(Gadget::Order, &(narrowed + &flag * (1 << bits)), bits);
+            by.extend(cite(self.range(Gadget::Order, &(narrowed + &flag * (1 << bits)), bits), shift));
+            self.lemmas.push(Lemma::Sign { value: value.clone(), flag: flag.clone(), bits: bits + shift, by });
             flag
         };
         self.signs.entry(value.clone()).or_insert(flag).clone()
@@ -124,13 +121,14 @@ impl Builder {
             if self.bounds(&value).0 >= 0 {
                 continue;
             }
-            let narrowed = self.narrowed(&value);
+            let (narrowed, shift, mut by) = self.narrowed(&value);
             let (min, max) = self.bounds(&narrowed);
             self.failed |= max < 0;
             if min < 0 && max >= 0 {
                 let bits = self.smaller_check(&narrowed, self.check_size(max), false);
-                self.range(Gadget::Order, &narrowed, bits);
+                by.extend(cite(self.range(Gadget::Order, &narrowed, bits), shift));
             }
+            self.lemmas.push(Lemma::Order { value, by });
         }
     }
 }

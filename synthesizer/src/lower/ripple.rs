@@ -3,22 +3,23 @@
 //! Sound: the bytes are range-checked, and the carry is checked to be small enough that the equation cannot wrap. So
 //! it holds over the integers, where it has one solution. That also gives the carry tighter bounds than its check.
 
-use optiprof_chip::{FactKind, Gadget, Linear, Slot, Step, cost};
+use optiprof_chip::{Citation, FactKind, Gadget, Lemma, Linear, Reason, Slot, Step, cost};
 
-use super::builder::{Builder, bit_length};
+use super::builder::{Builder, bit_length, cite};
 use super::byte::{HEADROOM_BITS, Home};
 use super::{Bytes, NARROW, join};
 
 impl Builder {
     /// The bytes of `word`, given an expression that equals it modulo 2^32.
-    pub fn bytes_of(&mut self, residue: &Linear, word: Slot) -> Bytes {
+    pub fn bytes_of(&mut self, residue: &Linear, word: Slot) -> (Bytes, Reason) {
         let digit = |index: usize| residue.map(|value| value.signum() * (value.abs() >> (8 * index) & 255));
-        let bytes = self.ripple(&[0, 1, 2, 3].map(digit), Some(word));
-        std::array::from_fn(|index| bytes[index].clone())
+        let mut by = Vec::new();
+        let bytes = self.ripple(&[0, 1, 2, 3].map(digit), Some(word), &mut by);
+        (std::array::from_fn(|index| bytes[index].clone()), Reason::Residue(by))
     }
 
-    /// The low bytes of the sum of `places[i] * 256^i`, as many as there are places.
-    pub fn ripple(&mut self, places: &[Linear], word: Option<Slot>) -> Vec<Linear> {
+    /// The low bytes of the sum of `places[i] * 256^i`, as many as there are places. Its equations go to `by`.
+    pub fn ripple(&mut self, places: &[Linear], word: Option<Slot>, by: &mut Vec<Citation>) -> Vec<Linear> {
         let mut bytes = Vec::new();
         // The sum of the places from `start` on, which no equation covers yet, with the carry into them.
         let (mut sum, mut start) = (Linear::default(), 0);
@@ -41,8 +42,9 @@ impl Builder {
             let decides_rest = (max >> 8) - (min >> 8) == 1 && rest.iter().all(|place| place.terms.is_empty());
             let has_room = rest.first().is_some_and(|next| self.is_within(&(&sum + next * 256), -NARROW, NARROW));
             if fixed.is_some() || shift > 0 || decides_rest || !has_room {
-                sum = self.carry(Gadget::Ripple, &sum, &join(&bytes[start..]), shift + 8, fixed);
-                start = index + 1;
+                let (carry, equation) = self.carry(Gadget::Ripple, &sum, &join(&bytes[start..]), shift + 8, fixed);
+                by.extend(cite(equation, 8 * start as u32));
+                (sum, start) = (carry, index + 1);
             }
         }
         bytes
@@ -56,10 +58,10 @@ impl Builder {
         }
     }
 
-    /// `value >> shift`, with the bits below it checked but not kept.
-    pub fn quotient(&mut self, gadget: Gadget, value: &Linear, shift: u32) -> Linear {
+    /// `value >> shift`, with the bits below it checked but not kept, and the equation that says so.
+    pub fn quotient(&mut self, gadget: Gadget, value: &Linear, shift: u32) -> (Linear, Option<usize>) {
         if let Some(quotient) = self.fixed_quotient(value, shift) {
-            return quotient.into();
+            return (quotient.into(), None);
         }
         let of = self.evidence.slot(value);
         let slot = self.evidence.push(Step::Bits { of, shift: 0, width: shift });
@@ -85,10 +87,16 @@ impl Builder {
     }
 
     /// Enforces `sum = remainder + 2^shift * carry`, for a remainder already known to be below `2^shift`.
-    fn carry(&mut self, gadget: Gadget, sum: &Linear, remainder: &Linear, shift: u32, fixed: Option<i64>) -> Linear {
+    fn carry(
+        &mut self,
+        gadget: Gadget,
+        sum: &Linear,
+        remainder: &Linear,
+        shift: u32,
+        fixed: Option<i64>,
+    ) -> (Linear, Option<usize>) {
         if let Some(carry) = fixed {
-            self.equation(gadget, sum - remainder - (carry << shift));
-            return carry.into();
+            return (carry.into(), self.equation(gadget, sum - remainder - (carry << shift)));
         }
         let (min, max) = self.bounds(sum);
         let (min, max) = (min >> shift, max >> shift);
@@ -100,7 +108,11 @@ impl Builder {
             bits => bits,
         };
         let carry = self.checked(gadget, slot, min, bits);
-        self.equation(gadget, sum - remainder - &carry * (1 << shift));
-        if bits == 8 { self.declare(gadget, slot, min, max) } else { carry }
+        let equation = self.equation(gadget, sum - remainder - &carry * (1 << shift));
+        if bits == 8 {
+            self.declare(slot, min, max);
+            self.lemmas.extend(equation.map(|relation| Lemma::Bound { cell: slot, relation }));
+        }
+        (carry, equation)
     }
 }

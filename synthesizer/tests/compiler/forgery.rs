@@ -72,7 +72,7 @@ pub fn assert_no_forgery(set: &ChipSet, run: &Run, rows: usize) {
 }
 
 const CASES: [(Gadget, &str); 21] = [
-    (Gadget::Access, "sw x1, 0(x21); lh x3, 2(x21); sb x2, 5(x21)"),
+    (Gadget::Timestamp, "sw x1, 0(x21); lh x3, 2(x21); sb x2, 5(x21)"),
     (Gadget::Lanes, "andi x4, x1, 15; add x4, x4, x21; sb x2, 0(x4); lbu x3, 1(x4); lb x5, 2(x4)"),
     (Gadget::Address, "andi x4, x1, 60; add x4, x4, x21; lw x3, -8(x4)"),
     (Gadget::Timestamp, "addi x3, x1, 0"),

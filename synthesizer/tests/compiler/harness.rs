@@ -1,5 +1,6 @@
-//! Trains chips on a small program, runs them, and checks every row.
+//! Trains chips on a small program, puts them to the checker, runs them, and checks every row.
 
+use optiprof_checker::check_chips;
 use optiprof_chip::{Bus, Chip, ChipSet, Slot, Step};
 use optiprof_fallback::{Layout, Limits, Selector, Shape, Tally};
 use optiprof_program::testing::assemble;
@@ -28,7 +29,11 @@ pub fn words(words: impl IntoIterator<Item = u32>) -> Input {
 pub fn train(program: &Program, inputs: &[Input], options: &Options) -> ChipSet {
     let profile =
         optiprof_profiler::record(program, inputs.len(), |run| Ok(inputs[run].clone()), MAX_INSTRUCTIONS, |_| {});
-    synthesize(program, &profile.unwrap(), options, &|| {})
+    let set = synthesize(program, &profile.unwrap(), options, &|| {});
+    for (chip, verdict) in set.chips.iter().zip(check_chips(program, &set.chips)) {
+        verdict.unwrap_or_else(|fault| panic!("the checker rejects the chip at {:#x}: {fault}", chip.blocks[0]));
+    }
+    set
 }
 
 #[derive(Debug)]

@@ -1,0 +1,176 @@
+//! Exact expressions of cells. Inputs are small enough that nothing here overflows.
+
+use std::ops::{Add, Mul, Sub};
+
+use optiprof_chip::{Linear, MAX_COEFFICIENT, Polynomial, Slot};
+
+use crate::{Checked, require};
+
+pub const P: i128 = optiprof_program::P as i128;
+pub const WORD: i128 = 1 << 32;
+pub const MAX_TERMS: usize = 1024;
+const MAX_PRODUCTS: usize = 16;
+
+/// Terms are sorted and none is zero, so equal expressions compare equal.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Expr {
+    pub terms: Vec<(Slot, i128)>,
+    pub constant: i128,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Quadratic {
+    pub linear: Expr,
+    pub products: Vec<[Expr; 2]>,
+}
+
+/// A polynomial's coefficients, by monomial. `None` is the factor 1.
+pub type Expansion = Vec<([Option<Slot>; 2], i128)>;
+
+/// The residue nearest to zero.
+pub fn reduce(value: i128, modulus: i128) -> i128 {
+    if 2 * value.abs() < modulus { value } else { (value + modulus / 2).rem_euclid(modulus) - modulus / 2 }
+}
+
+fn collected<K: Ord + Copy>(mut terms: Vec<(K, i128)>, finish: impl Fn(i128) -> i128) -> Vec<(K, i128)> {
+    terms.sort_by_key(|term| term.0);
+    let sums = terms.chunk_by(|a, b| a.0 == b.0).map(|like| (like[0].0, finish(like.iter().map(|term| term.1).sum())));
+    sums.filter(|term| term.1 != 0).collect()
+}
+
+impl Expr {
+    pub fn read(linear: &Linear) -> Checked<Self> {
+        let mut numbers = linear.terms.iter().map(|term| term.1).chain([linear.constant]);
+        let fits = linear.terms.len() <= MAX_TERMS && numbers.all(|number| number.unsigned_abs() < MAX_COEFFICIENT);
+        require(fits, "an expression is oversized")?;
+        let terms = linear.terms.iter().map(|&(cell, factor)| (cell, factor.into())).collect();
+        Ok(Self::new(terms, linear.constant.into()))
+    }
+
+    pub fn read_all(linears: &[Linear]) -> Checked<Vec<Self>> {
+        linears.iter().map(Self::read).collect()
+    }
+
+    pub fn new(terms: Vec<(Slot, i128)>, constant: i128) -> Self {
+        Self { terms: collected(terms, |sum| sum), constant }
+    }
+
+    pub fn weighted<'a>(parts: impl IntoIterator<Item = (&'a Self, i128)>) -> Self {
+        let (mut terms, mut constant) = (Vec::new(), 0);
+        for (part, weight) in parts {
+            terms.extend(part.terms.iter().map(|&(cell, factor)| (cell, factor * weight)));
+            constant += part.constant * weight;
+        }
+        Self::new(terms, constant)
+    }
+
+    /// The integer with these bytes, lowest first.
+    pub fn from_bytes(bytes: &[Self]) -> Self {
+        Self::weighted(bytes.iter().zip((0..).step_by(8)).map(|(byte, shift)| (byte, 1 << shift)))
+    }
+
+    pub fn as_constant(&self) -> Option<i128> {
+        self.terms.is_empty().then_some(self.constant)
+    }
+
+    pub fn is(&self, constant: i128) -> bool {
+        self.as_constant() == Some(constant)
+    }
+
+    pub fn modulo(&self, modulus: i128) -> Self {
+        let terms = self.terms.iter().map(|&(cell, factor)| (cell, reduce(factor, modulus)));
+        Self { terms: terms.filter(|term| term.1 != 0).collect(), constant: reduce(self.constant, modulus) }
+    }
+
+    /// Whether the two are the same word, whatever integers their cells are.
+    pub fn is_congruent(&self, other: &Self) -> bool {
+        (self - other).modulo(WORD).is(0)
+    }
+}
+
+impl Quadratic {
+    pub fn read(polynomial: &Polynomial) -> Checked<Self> {
+        require(polynomial.products.len() <= MAX_PRODUCTS, "a polynomial is oversized")?;
+        let products = polynomial.products.iter().map(|[a, b]| Ok([Expr::read(a)?, Expr::read(b)?]));
+        Ok(Self { linear: Expr::read(&polynomial.linear)?, products: products.collect::<Checked<_>>()? })
+    }
+
+    /// `linear + a * b`.
+    pub fn new(linear: Expr, a: &Expr, b: &Expr) -> Self {
+        Self { linear, products: vec![[a.clone(), b.clone()]] }
+    }
+
+    /// Zero for 0 and 1 alone.
+    pub fn boolean(value: &Expr) -> Self {
+        Self::new(0.into(), value, &(value + -1))
+    }
+
+    pub fn plus(mut self, other: &Self, weight: i128) -> Self {
+        self.linear = Expr::weighted([(&self.linear, 1), (&other.linear, weight)]);
+        self.products.extend(other.products.iter().map(|[a, b]| [a * weight, b.clone()]));
+        self
+    }
+
+    /// The work of [`Self::expand`].
+    pub fn size(&self) -> usize {
+        let products = self.products.iter().map(|[a, b]| (a.terms.len() + 1) * (b.terms.len() + 1));
+        self.linear.terms.len() + products.sum::<usize>()
+    }
+
+    /// Multiplied out, for a modulus of 2^64 at most.
+    pub fn expand(&self, modulus: i128) -> Expansion {
+        let terms = |expr: &Expr| -> Vec<_> {
+            let all = expr.terms.iter().map(|&(cell, factor)| (Some(cell), factor)).chain([(None, expr.constant)]);
+            all.map(|(cell, factor)| (cell, reduce(factor, modulus))).collect()
+        };
+        let mut monomials: Vec<_> = terms(&self.linear).into_iter().map(|(x, factor)| ([None, x], factor)).collect();
+        for [a, b] in self.products.iter().map(|factors| factors.each_ref().map(terms)) {
+            for (x, left) in a {
+                monomials.extend(b.iter().map(|&(y, right)| ([x.min(y), x.max(y)], reduce(left * right, modulus))));
+            }
+        }
+        collected(monomials, |sum| reduce(sum, modulus))
+    }
+}
+
+impl From<i128> for Expr {
+    fn from(constant: i128) -> Self {
+        Self { terms: Vec::new(), constant }
+    }
+}
+
+impl From<Slot> for Expr {
+    fn from(cell: Slot) -> Self {
+        Self { terms: vec![(cell, 1)], constant: 0 }
+    }
+}
+
+impl From<Expr> for Quadratic {
+    fn from(linear: Expr) -> Self {
+        Self { linear, products: Vec::new() }
+    }
+}
+
+impl Add<i128> for &Expr {
+    type Output = Expr;
+
+    fn add(self, constant: i128) -> Expr {
+        Expr { terms: self.terms.clone(), constant: self.constant + constant }
+    }
+}
+
+impl Sub for &Expr {
+    type Output = Expr;
+
+    fn sub(self, other: Self) -> Expr {
+        Expr::weighted([(self, 1), (other, -1)])
+    }
+}
+
+impl Mul<i128> for &Expr {
+    type Output = Expr;
+
+    fn mul(self, factor: i128) -> Expr {
+        Expr::weighted([(self, factor)])
+    }
+}

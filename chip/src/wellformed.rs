@@ -1,0 +1,61 @@
+//! What a chip must be for any code to run it. Whether it is also sound is the checker's question.
+
+use optiprof_program::{Instruction, Program, System};
+
+use crate::{Bus, Chip, Slot, Step};
+
+/// Well above what the compiler writes, and low enough that no arithmetic on one expression overflows.
+pub const MAX_COEFFICIENT: u64 = 1 << 40;
+
+impl Chip {
+    /// Names the first thing that is out of shape, as in a file that was edited or comes from a stranger.
+    pub fn wellformed(&self, program: &Program) -> Result<(), &'static str> {
+        let (circuit, is_slot) = (&self.circuit, |slot: &Slot| slot.index() < self.steps.len());
+        let exists = |&pc: &u32| program.at(pc) != Instruction::System(System::Missing);
+        let is_column = |slot: Slot| circuit.columns.binary_search(&slot).is_ok();
+        let mut terms = circuit.linears().flat_map(|linear| &linear.terms);
+        let mut numbers =
+            circuit.linears().flat_map(|linear| linear.terms.iter().map(|term| term.1).chain([linear.constant]));
+        let range_bits = i64::from(program.config.bounds().range_bits);
+        let fits_bus = |message: &crate::Message| match (message.bus, &message.fields[..]) {
+            (Bus::Execution, [_, _]) | (Bus::Memory, [_, _, _, _, _, _, _]) | (Bus::Bitwise, [_, _, _, _]) => true,
+            (Bus::Range, [_, bits]) => bits.as_constant().is_some_and(|bits| (0..=range_bits).contains(&bits)),
+            _ => false,
+        };
+        let conditions = [
+            (
+                !self.blocks.is_empty() && self.path.first().map(|item| item.pc) == Some(self.blocks[0]),
+                "it has no start",
+            ),
+            (self.pcs.iter().chain(&self.blocks).all(exists), "it names a pc where the program has no instruction"),
+            (
+                self.steps.starts_with(&[Step::Constant(1), Step::Clock]),
+                "its steps do not start with its flag and clock",
+            ),
+            ((0..self.steps.len()).all(|index| self.step_is_wellformed(index)), "one of its steps cannot be run"),
+            (is_slot(&self.next_pc) && circuit.columns.iter().all(is_slot), "it names a slot that no step computes"),
+            (circuit.columns.is_sorted_by(|a, b| a < b) && is_column(Slot::VALID), "its columns are out of order"),
+            (terms.all(|term| is_column(term.0)), "its circuit uses a cell that has no column"),
+            (numbers.all(|number| number.unsigned_abs() < MAX_COEFFICIENT), "its circuit has an oversized number"),
+            (circuit.messages.iter().all(fits_bus), "one of its messages does not fit its bus"),
+            // With no tick, rows could form a cycle. OpenVM bounds the messages of a segment, and so its clock.
+            ((1..=circuit.messages.len()).contains(&(self.ticks as usize)), "its ticks are not from 1 to its messages"),
+        ];
+        conditions.into_iter().find(|condition| !condition.0).map_or(Ok(()), |condition| Err(condition.1))
+    }
+
+    fn step_is_wellformed(&self, index: usize) -> bool {
+        let step = &self.steps[index];
+        let is_read = |index: usize| matches!(self.steps.get(index), Some(Step::Read { .. }));
+        step.operands().iter().all(|operand| operand.index() < index)
+            && match *step {
+                Step::Clock => index == Slot::CLOCK.index(),
+                Step::Read { tick, .. } => tick < self.ticks && self.steps.get(index + 1) == Some(&Step::Previous),
+                Step::Previous => is_read(index.wrapping_sub(1)),
+                Step::Write { read, .. } => is_read(read.index()),
+                Step::Bits { shift, width, .. } => shift < 63 && width < 63,
+                Step::Floor { shift, .. } => shift < 63,
+                _ => true,
+            }
+    }
+}

@@ -1,0 +1,48 @@
+//! Reads the AIRs that a chip set adds back out of the finished key, for the checker.
+
+use openvm_stark_backend::air_builders::symbolic::SymbolicExpressionNode as Symbolic;
+use openvm_stark_backend::air_builders::symbolic::symbolic_variable::Entry;
+use optiprof_chip::outline::{AirOutline, HeightLimit, Interaction, KeyOutline, Node};
+use optiprof_program::F;
+use p3_field::PrimeField32;
+
+use crate::keys::ProvingKey;
+use crate::vm::Vm;
+
+pub fn outline(vm: &Vm, key: &ProvingKey) -> KeyOutline {
+    let stock = vm.stock.num_airs();
+    let airs = key.per_air[stock..].iter().map(|air| {
+        let dag = &air.vk.symbolic_constraints;
+        let rows = air.preprocessed_data.iter().flat_map(|table| table.trace.row_slices());
+        let interactions = dag.interactions.iter().map(|interaction| Interaction {
+            bus: interaction.bus_index,
+            fields: interaction.message.clone(),
+            count: interaction.count,
+            weight: interaction.count_weight,
+        });
+        AirOutline {
+            required: air.vk.is_required,
+            table: rows.map(|row| row.iter().map(F::as_canonical_u32).collect()).collect(),
+            nodes: dag.constraints.nodes.iter().map(node).collect(),
+            constraints: dag.constraints.constraint_idx.clone(),
+            interactions: interactions.collect(),
+        }
+    });
+    let limits = key.trace_height_constraints.iter();
+    let limits = limits
+        .map(|limit| HeightLimit { coefficients: limit.coefficients[stock..].to_vec(), threshold: limit.threshold });
+    KeyOutline { buses: vm.shared.buses, airs: airs.collect(), height_limits: limits.collect() }
+}
+
+fn node(node: &Symbolic<F>) -> Node {
+    match *node {
+        Symbolic::Constant(constant) => Node::Constant(constant.as_canonical_u32()),
+        Symbolic::Variable(cell) if cell.entry == (Entry::Main { part_index: 0, offset: 0 }) => Node::Cell(cell.index),
+        Symbolic::Variable(cell) if cell.entry == (Entry::Preprocessed { offset: 0 }) => Node::Fixed(cell.index),
+        Symbolic::Add { left_idx, right_idx, .. } => Node::Add(left_idx, right_idx),
+        Symbolic::Sub { left_idx, right_idx, .. } => Node::Sub(left_idx, right_idx),
+        Symbolic::Mul { left_idx, right_idx, .. } => Node::Mul(left_idx, right_idx),
+        Symbolic::Neg { idx, .. } => Node::Neg(idx),
+        _ => Node::Other,
+    }
+}
