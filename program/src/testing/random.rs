@@ -1,4 +1,4 @@
-//! Seeded random programs that always end: a loop over the input with branches, calls and aliasing accesses.
+//! Seeded random programs that always end: a loop over the input with branches, loops, calls and aliasing accesses.
 
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -58,18 +58,25 @@ impl Writer {
         format!("l{}", self.labels)
     }
 
-    fn statements(&mut self, most: usize, may_call: bool) -> String {
+    fn statements(&mut self, most: usize, outermost: bool) -> String {
         let count = self.rng.random_range(1..=most);
         let statements: Vec<_> = (0..count)
-            .map(|_| match self.rng.random_range(0..16) {
+            .map(|_| match self.rng.random_range(0..17) {
                 0..=7 => self.arithmetic(),
                 8..=12 => self.accesses(),
                 13 | 14 => self.branch(),
-                _ if may_call => "jal x29, function".to_owned(),
+                15 if outermost => "jal x29, function".to_owned(),
+                16 if outermost => self.inner_loop(),
                 _ => self.arithmetic(),
             })
             .collect();
         statements.join("\n")
+    }
+
+    /// One to four trips, as a value decides.
+    fn inner_loop(&mut self) -> String {
+        let (top, trips, body) = (self.label(), self.register(), self.statements(3, false));
+        format!("andi x23, {trips}, 3; {top}: {body}; addi x23, x23, -1; bge x23, x0, {top}")
     }
 
     fn arithmetic(&mut self) -> String {
