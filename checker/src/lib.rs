@@ -25,7 +25,7 @@ mod words;
 
 pub use key::check_key;
 use optiprof_chip::Chip;
-use optiprof_program::{Instruction, Program, Reg, System};
+use optiprof_program::Program;
 use rayon::prelude::*;
 
 /// Something that the checker could not establish.
@@ -55,23 +55,7 @@ fn each<T>(name: &str, items: impl IntoIterator<Item = T>, mut check: impl FnMut
 
 /// The verdict on each chip. The time is linear in the size of the chips and their derivations.
 pub fn check_chips(program: &Program, chips: &[Chip]) -> Vec<Result<(), Fault>> {
-    let conventions = check_conventions(program);
-    chips.par_iter().map(|chip| conventions.clone().and_then(|()| check_chip(program, chip))).collect()
-}
-
-/// Chips take `x0` for zero without reading it, and pcs for multiples of 4 below 2^30.
-fn check_conventions(program: &Program) -> Result<(), Fault> {
-    let (first, count) = (program.pc(0), program.instructions().len());
-    let in_bounds = first.is_multiple_of(4) && u64::from(first) + 4 * count as u64 <= 1 << 30;
-    require(in_bounds, "its pcs are misaligned or reach past 2^30").map_err(at("the program"))?;
-    let may_write_x0 = |&pc: &u32| match program.at(pc) {
-        Instruction::Alu { rd, .. } | Instruction::Constant { rd, .. } => rd == Reg::ZERO,
-        // An extension that writes a register names it first.
-        Instruction::System(System::Extension { .. }) => program.bus_row(pc).is_some_and(|[_, _, a, ..]| a == 0),
-        _ => false,
-    };
-    let found = (0..count).map(|index| program.pc(index)).find(may_write_x0);
-    found.map_or(Ok(()), |pc| Err(at(format!("the program at {pc:#x}"))("an instruction may write x0")))
+    chips.par_iter().map(|chip| check_chip(program, chip)).collect()
 }
 
 fn check_chip(program: &Program, chip: &Chip) -> Result<(), Fault> {

@@ -40,6 +40,8 @@ pub struct Variant {
 pub struct Compiler<'a> {
     pub trace: &'a Trace<'a>,
     pub options: &'a Options,
+    /// No word up to this size is taken for a secret.
+    pub plain_size: u32,
 }
 
 impl Compiler<'_> {
@@ -72,7 +74,7 @@ impl Compiler<'_> {
             miss_price,
             max_misses: (1.0 - self.options.min_hit) / 4.0,
         };
-        lift(self.trace, &self.items(blocks), samples, policy)
+        lift(self.trace, &self.items(blocks), samples, policy, self.plain_size)
     }
 
     fn lower(
@@ -140,4 +142,32 @@ impl Compiler<'_> {
 fn size(lowered: &Lowered) -> Size {
     let circuit = &lowered.circuit;
     Size { cost: cost::row(circuit), columns: circuit.columns.len() as f32, messages: circuit.messages.len() as f32 }
+}
+
+#[cfg(test)]
+mod tests {
+    use optiprof_program::testing::assemble;
+    use optiprof_program::{Config, Input, Selects};
+
+    use super::*;
+
+    #[test]
+    fn a_path_that_contradicts_itself_gets_no_chip() {
+        for test in ["andi x4, x1, 1; addi x5, x0, 2; beq x4, x5", "addi x4, x1, 1; beq x4, x1", "bltu x1, x0"] {
+            let source = format!(
+                "again: {test}, other; jal x0, on; other: addi x3, x3, 1; jal x0, on
+                 on: addi x1, x1, 1; sltiu x2, x1, 200; bne x2, x0, again; exit 0"
+            );
+            let (program, selects) = (assemble(&source, Config::default()), Selects::new());
+            let profile = optiprof_profiler::record(&program, 1, |_| Ok(Input::default()), 1 << 20, |_| {}).unwrap();
+            let mut trace = Trace::new(&program, &profile, &selects);
+            let (first, usual) = (trace.ids[0], trace.ids[1]);
+            let other = trace.blocks.at(trace.blocks[usual].start() + 4).unwrap();
+            trace.stock_costs = trace.blocks.all().iter().map(cost::stock).collect();
+            let samples: Vec<_> = (0..).zip(&trace.ids).filter(|(_, id)| **id == first).map(|(at, _)| at).collect();
+            let compiler = Compiler { trace: &trace, options: &Options::default(), plain_size: 0 };
+            let sizes = [usual, other].map(|next| compiler.estimate(&[first, next], &samples, samples.len()).is_some());
+            assert_eq!(sizes, [true, false], "{test}");
+        }
+    }
 }

@@ -42,6 +42,8 @@ pub struct Evidence {
     pub policy: Policy,
     /// By slot, then by sample.
     values: Vec<Arc<[i64]>>,
+    /// By slot: whether it may follow from a secret.
+    concealed: Vec<bool>,
     /// The profiled run that each sample is from.
     runs: Arc<[u32]>,
     run_count: usize,
@@ -72,6 +74,7 @@ impl Evidence {
             steps: Vec::new(),
             policy,
             values: Vec::new(),
+            concealed: Vec::new(),
             runs,
             run_count: by_length.len(),
             in_long_run,
@@ -88,6 +91,9 @@ impl Evidence {
             Step::Inverse(_) | Step::Write { .. } | Step::Require { .. } => self.values[0].clone(),
             _ => (0..self.runs.len()).map(|sample| step.apply(|slot| self.values[slot.index()][sample])).collect(),
         };
+        // Whoever reads a word judges it.
+        let is_derived = !matches!(step, Step::Read { .. });
+        self.concealed.push(is_derived && step.operands().iter().any(|operand| self.concealed[operand.index()]));
         self.values.push(values);
         self.steps.push(step);
         Slot(self.steps.len() as u32 - 1)
@@ -96,6 +102,15 @@ impl Evidence {
     /// Supplies the values of a step that reads the machine.
     pub fn observe(&mut self, slot: Slot, values: impl Iterator<Item = i64>) {
         self.values[slot.index()] = values.collect();
+    }
+
+    /// Rules out facts about the slot and about what is later computed from it.
+    pub fn conceal(&mut self, slot: Slot) {
+        self.concealed[slot.index()] = true;
+    }
+
+    pub fn is_concealed(&self, value: &Linear) -> bool {
+        value.terms.iter().any(|term| self.concealed[term.0.index()])
     }
 
     pub fn slot(&mut self, value: &Linear) -> Slot {
@@ -199,7 +214,7 @@ impl Evidence {
             Facts::Sturdy => matches!(kind, FactKind::UpperHalf | FactKind::Carry | FactKind::Recent),
             Facts::All => true,
         };
-        allowed && self.tolerates(gain, value, holds)
+        allowed && !self.is_concealed(value) && self.tolerates(gain, value, holds)
     }
 
     /// Adds `0 <= value < 2^bits` to the guard if that is likely. The caller must enforce it in the circuit.

@@ -4,6 +4,7 @@ mod compile;
 mod evidence;
 mod lift;
 mod lower;
+mod secrets;
 mod select;
 mod timing;
 mod trace;
@@ -54,7 +55,8 @@ impl Default for Options {
 pub fn synthesize(program: &Program, profile: &Profile, options: &Options, progress: &(dyn Fn() + Sync)) -> ChipSet {
     let selects = if options.superblocks { trace::unpredictable_branches(program, profile) } else { Selects::new() };
     let trace = Trace::new(program, profile, &selects);
-    let compiler = Compiler { trace: &trace, options };
+    let plain_size = if options.public_inputs { u32::MAX } else { secrets::plain_size(profile) };
+    let compiler = Compiler { trace: &trace, options, plain_size };
     let estimated = select::select(&compiler, progress);
     // Paths were chosen by estimates. Dropping one later would change what comes before the others, and with it their
     // timing, so the choice is settled on real sizes before the circuits are final.

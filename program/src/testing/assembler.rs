@@ -19,7 +19,7 @@ const STORE: [&str; 3] = ["sb", "sh", "sw"];
 const BRANCH: [&str; 8] = ["beq", "bne", "", "", "blt", "bge", "bltu", "bgeu"];
 
 /// Besides RV32IM there are `input` (which uses `x30` and `x31`, and takes 1 to 4,092 bytes), `reveal base,
-/// source, offset` and `exit code`.
+/// source, offset`, `exit code` and `raw word`.
 ///
 /// # Panics
 /// On text that it does not understand.
@@ -73,6 +73,7 @@ fn encode(line: &[&str], index: u32, labels: &HashMap<&str, u32>) -> u32 {
             "auipc" => b << 12 | a << 7 | 0x17,
             "jal" => bits(b, 20, 1) << 31 | bits(b, 1, 10) << 21 | bits(b, 11, 1) << 20 | b & 0xff000 | a << 7 | 0x6f,
             "jalr" => i_type(0x67, 0, a, c, b),
+            "raw" => a,
             "exit" => i_type(0x0b, 0, 0, 0, a),
             "hint_word" => i_type(0x0b, 1, a, 0, 0),
             "hint_buffer" => i_type(0x0b, 1, a, b, 1),

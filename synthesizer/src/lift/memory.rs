@@ -197,11 +197,14 @@ impl Lifter<'_> {
         false
     }
 
-    /// Whether the word meets another of this tick too often to count those rows as misses.
+    /// Whether the word meets another of this tick too often to count those rows as misses, or whether it does is secret.
     fn clashes(&mut self, spot: Spot) -> bool {
         let pointer = self.pointer(spot);
-        let others = self.usable(true).into_iter().filter(|other| other.spot.view != spot.view);
-        let distances: Vec<_> = others.map(|other| Linear::from(pointer) - other.pointer).collect();
+        let others: Vec<_> = self.usable(true).into_iter().filter(|other| other.spot.view != spot.view).collect();
+        if others.iter().any(|other| self.is_secret_address(pointer) || self.is_secret_address(other.pointer)) {
+            return true;
+        }
+        let distances: Vec<_> = others.iter().map(|other| Linear::from(pointer) - other.pointer).collect();
         distances.iter().any(|distance| {
             let apart = self.graph.evidence.tolerates(TICK_COST, distance, |distance| distance != 0);
             if apart {

@@ -14,6 +14,7 @@ use optiprof_program::{AluOp, Instruction, Item, Operand, Reg, Role, Space};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::evidence::{Evidence, Policy};
+use crate::secrets::{are_few, may_be_secret};
 use crate::trace::{Position, Trace};
 
 pub struct Lifted {
@@ -74,12 +75,13 @@ impl Access {
 }
 
 /// `None` if the path contradicts itself. `samples` are in order, and the path runs from each.
-pub fn lift(trace: &Trace, path: &[Item], samples: &[Position], policy: Policy) -> Option<Lifted> {
+pub fn lift(trace: &Trace, path: &[Item], samples: &[Position], policy: Policy, plain_size: u32) -> Option<Lifted> {
     let runs = samples.iter().map(|&position| trace.run(position)).collect();
     let evidence = Evidence::new(runs, |run| trace.profile.runs[run as usize].instructions, policy);
     let mut lifter = Lifter {
         trace,
         samples,
+        plain_size,
         graph: Graph::new(evidence),
         accesses: Vec::new(),
         registers: [None; 32],
@@ -114,6 +116,7 @@ pub fn lift(trace: &Trace, path: &[Item], samples: &[Position], policy: Policy) 
 struct Lifter<'a> {
     trace: &'a Trace<'a>,
     samples: &'a [Position],
+    plain_size: u32,
     graph: Graph,
     accesses: Vec<Access>,
     /// The access of each register that has been touched.
@@ -241,9 +244,19 @@ impl Lifter<'_> {
     fn open(&mut self, place: Place, pointer: Slot, tick: u32, values: impl Iterator<Item = i64>) -> usize {
         let before = self.graph.evidence.push(Step::Read { space: place.space(), pointer, tick });
         self.graph.evidence.observe(before, values);
-        self.graph.evidence.push(Step::Previous);
+        let previous = self.graph.evidence.push(Step::Previous);
+        if self.is_secret_address(pointer) {
+            [before, previous].into_iter().for_each(|slot| self.graph.evidence.conceal(slot));
+        } else if may_be_secret(self.graph.evidence.values(before), self.plain_size) {
+            self.graph.evidence.conceal(before);
+        }
         self.accesses.push(Access { place, tick, before, after: before, skipped: self.words.reaches.len() });
         self.accesses.len() - 1
+    }
+
+    /// Whatever is learnt of the word at such an address says where the address is.
+    fn is_secret_address(&self, pointer: Slot) -> bool {
+        self.graph.evidence.is_concealed(&pointer.into()) && are_few(self.graph.evidence.values(pointer))
     }
 
     fn write_back(&mut self, access: usize) {

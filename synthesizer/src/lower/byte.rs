@@ -64,7 +64,7 @@ impl Builder {
     }
 
     fn stand_in(&mut self, slot: Slot, gain: f32, home: Option<Home>) -> Option<Linear> {
-        if self.evidence.policy.facts == Facts::None {
+        if self.evidence.policy.facts == Facts::None || self.evidence.is_concealed(&slot.into()) {
             return None;
         }
         self.constant(slot, gain, home).or_else(|| self.partner(Seen { cell: slot, home }, gain))

@@ -1,8 +1,12 @@
 //! Chips are published, so they hold no byte of a training input.
 
 use optiprof_chip::{Bus, ChipSet, Step};
+use optiprof_program::{Input, Program};
 use optiprof_synthesizer::Options;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 
+use crate::guests;
 use crate::harness::{each_pair, train, words};
 
 /// The same secret in every run and every row, so that it is as constant as it can be.
@@ -38,4 +42,42 @@ fn a_constant_secret_stays_out_unless_inputs_are_public() {
     for byte in [0xd3, 0xb5, 0xa7, 0x9b] {
         assert_eq!([&private, &public].map(|set| mentions(set, byte)), [false, true], "{byte:#x}");
     }
+}
+
+/// Inputs made of `records`, each of which is the 32-byte secret and then `length` bytes that vary.
+fn sharing(secret: u64, length: usize, records: [usize; 3]) -> [Input; 3] {
+    let (secret, mut rng) = (ChaCha8Rng::seed_from_u64(secret).random::<[u8; 32]>(), ChaCha8Rng::seed_from_u64(0));
+    records.map(|records| {
+        let record = |_| [secret.to_vec(), (0..length).map(|_| rng.random()).collect()].concat();
+        Input::from_bytes("", &(0..records).flat_map(record).collect::<Vec<_>>())
+    })
+}
+
+/// The key follows from the chips and the program, so where chips say nothing of the secret, neither does it.
+fn tells_secrets_apart(program: &Program, length: usize, records: [usize; 3], public_inputs: bool) -> bool {
+    let options = Options { public_inputs, ..Options::default() };
+    let [first, second] = [1, 2].map(|secret| train(program, &sharing(secret, length, records), &options));
+    assert!(!first.chips.is_empty());
+    first != second
+}
+
+#[test]
+fn chips_are_the_same_whatever_the_shared_secret() {
+    // Sums, differences, comparisons, products and table look-ups on the secret alone, and mixed with what varies.
+    let round = |word: u32| {
+        format!(
+            "lw x4, {0}(x20); add x5, x1, x4; sub x6, x2, x4; sltu x7, x5, x6; mulhu x8, x5, x4; xor x1, x5, x8
+             srli x8, x6, 7; add x2, x8, x7; lbu x9, {0}(x20); add x9, x9, x21; lbu x9, 0(x9); sw x1, {1}(x21)",
+            4 * word,
+            512 + 4 * word
+        )
+    };
+    let rounds: Vec<_> = (2..8).map(round).collect();
+    let program = each_pair(&format!("{}; lw x3, 32(x20); add x3, x3, x1; addi x20, x20, 32", rounds.join(";")));
+    assert_eq!([false, true].map(|public| tells_secrets_apart(&program, 8, [60, 80, 100], public)), [false, true]);
+}
+
+#[test]
+fn a_hash_of_keyed_blocks_says_nothing_of_the_key() {
+    assert!(!tells_secrets_apart(&guests::program("sha256"), 32, [30, 40, 50], false));
 }

@@ -9,7 +9,9 @@ use optiprof_chip::{Chip, ChipSet, Gadget, Slot, Step};
 use optiprof_program::testing::random_input;
 use optiprof_program::{AluOp, P};
 use optiprof_synthesizer::Options;
+use rayon::prelude::*;
 
+use crate::guests::GUESTS;
 use crate::harness::{Run, UNLIMITED, checked_run, each_pair, expected_messages, state_messages, train, witness};
 
 const CHANGES: [i64; 9] = [1, -1, 2, 256, -256, 1 << 16, P, -P, (P + 1) / 2];
@@ -37,25 +39,29 @@ fn received(messages: &[Vec<i64>]) -> Option<Vec<u32>> {
 }
 
 fn is_forgery(chip: &Chip, slots: &[i64]) -> bool {
-    let messages = state_messages(chip, slots);
-    let Some(record) = received(&messages).filter(|_| chip.circuit.accepts(|slot| slots[slot.index()].rem_euclid(P)))
-    else {
+    if !chip.circuit.accepts(|slot| slots[slot.index()].rem_euclid(P)) {
         return false;
-    };
+    }
+    let messages = state_messages(chip, slots);
+    let Some(record) = received(&messages) else { return false };
     let honest = witness(chip, &record);
     let leaves_path = |step: &Step| matches!(*step, Step::Require { zero, check: optiprof_chip::Check::Direction } if honest[zero.index()] != 0);
     let goes_back_in_time = messages[2..].chunks(2).any(|pair| pair[0][6] >= pair[1][6]);
     messages != expected_messages(chip, &honest) || chip.steps.iter().any(leaves_path) || goes_back_in_time
 }
 
-fn forgeries<'a>(chip: &'a Chip, honest: &'a [i64]) -> impl Iterator<Item = (usize, i64)> + 'a {
+pub fn forgeries<'a>(chip: &'a Chip, honest: &'a [i64]) -> impl Iterator<Item = (usize, i64)> + 'a {
     let inert =
         |step: &Step| matches!(step, Step::Constant(_) | Step::Clock | Step::Write { .. } | Step::Require { .. });
     let slots = (0..chip.steps.len()).filter(move |&index| !inert(&chip.steps[index]));
     // Long chips repeat themselves, so a spread of their slots is enough.
     let slots = slots.step_by(chip.steps.len().div_ceil(150));
     let attempts = slots.flat_map(|slot| CHANGES.map(|change| (slot, change)));
-    attempts.filter(|&(slot, change)| is_forgery(chip, &forge(chip, honest, slot, change)))
+    attempts.filter(|&(slot, change)| {
+        let forged = forge(chip, honest, slot, change);
+        let differs = |column: &Slot| (forged[column.index()] - honest[column.index()]) % P != 0;
+        chip.circuit.columns.iter().any(differs) && is_forgery(chip, &forged)
+    })
 }
 
 pub fn assert_no_forgery(set: &ChipSet, run: &Run, rows: usize) {
@@ -71,15 +77,21 @@ pub fn assert_no_forgery(set: &ChipSet, run: &Run, rows: usize) {
     }
 }
 
-const CASES: [(Gadget, &str); 21] = [
+const CASES: [(Gadget, &str); 24] = [
     (Gadget::Timestamp, "sw x1, 0(x21); lh x3, 2(x21); sb x2, 5(x21)"),
     (Gadget::Lanes, "andi x4, x1, 15; add x4, x4, x21; sb x2, 0(x4); lbu x3, 1(x4); lb x5, 2(x4)"),
     (Gadget::Address, "andi x4, x1, 60; add x4, x4, x21; lw x3, -8(x4)"),
+    (Gadget::Address, "lw x3, 0(x21); sb x1, -1(x21)"),
+    (
+        Gadget::Address,
+        "andi x4, x1, 4; jal x5, on; addi x3, x3, 1; jal x0, end; on: add x4, x4, x5; jalr x0, 0(x4); end:",
+    ),
     (Gadget::Timestamp, "addi x3, x1, 0"),
     (Gadget::Ripple, "add x3, x1, x2; sub x4, x1, x2; slli x5, x1, 5; addi x6, x2, -1"),
     (Gadget::Ripple, "lui x4, 123456; addi x4, x4, 789; mul x3, x1, x4; mul x3, x3, x4; mul x3, x3, x4"),
     (Gadget::Cut, "srli x3, x1, 3; srai x4, x2, 13; andi x5, x1, 7; andi x6, x2, -16"),
     (Gadget::Bitwise, "xor x3, x1, x2; or x4, x1, x2; and x5, x1, x2; xori x6, x1, 90"),
+    (Gadget::Bitwise, "sltu x4, x1, x2; slti x5, x1, 0; xor x3, x4, x5; and x3, x3, x4; or x3, x3, x5; xor x3, x3, x4"),
     (Gadget::Product, "mul x3, x1, x2; mulhu x4, x1, x2"),
     (Gadget::Product, "mulh x3, x1, x2; mulhsu x4, x1, x2"),
     (Gadget::Product, "ori x2, x2, 1; divu x3, x1, x2; remu x4, x1, x2"),
@@ -111,6 +123,23 @@ fn every_gadget_rejects_wrong_witnesses() {
         let mut gadgets = used.flat_map(|(chip, _)| &chip.derivation.relations).map(|relation| relation.0);
         assert!(optimism || gadgets.any(|used| used == gadget), "{body} does not use {gadget:?}");
         assert_no_forgery(&set, &run, 4);
+    }
+}
+
+#[test]
+fn no_single_cell_of_a_guests_row_can_change_its_outcome() {
+    for guest in GUESTS.iter() {
+        let used = guest.set.chips.par_iter().zip(&guest.run.rows).filter(|(_, rows)| !rows.is_empty());
+        let tried = used.map(|(chip, rows)| {
+            let mut slots = rows[0].clone();
+            for (column, change) in chip.circuit.columns.iter().zip([1, 256, (P + 1) / 2].into_iter().cycle()) {
+                slots[column.index()] += change;
+                assert!(!is_forgery(chip, &slots), "{}, chip at {:#x}, {column:?}", guest.name, chip.blocks[0]);
+                slots[column.index()] -= change;
+            }
+            chip.circuit.columns.len()
+        });
+        assert!(tried.sum::<usize>() > 100, "{} has too few rows", guest.name);
     }
 }
 

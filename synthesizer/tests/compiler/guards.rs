@@ -1,11 +1,12 @@
 //! Inputs unlike the profile miss their guards and fall back, with the stock VM's result.
 
+use optiprof_chip::ChipSet;
 use optiprof_fallback::Limits;
 use optiprof_program::testing::{assemble, random_input};
 use optiprof_program::{Config, Input, P};
 use optiprof_synthesizer::Options;
 
-use crate::harness::{Run, UNLIMITED, checked_run, each_pair, train, words};
+use crate::harness::{Run, UNLIMITED, checked_run, each_pair, run, train, words};
 
 /// Trains on pairs from `usual`, and runs on those pairs with `unusual` ones among them.
 fn surprised(body: &str, usual: impl Fn(u32) -> [u32; 2], unusual: &[[u32; 2]]) -> Run {
@@ -87,6 +88,62 @@ fn stores_reach_loads_of_other_widths() {
 fn offsets_carry_across_a_byte_and_a_half() {
     let body = "add x4, x1, x21; sw x2, 8(x4); lw x3, -4(x4)";
     surprised(body, |index| [16 + index % 8 * 4, index], &[[0, 1], [248, 2], [0xfff8, 3], [0x1_0000, 4]]);
+}
+
+#[test]
+fn the_top_of_memory_is_in_reach() {
+    let top = Config::default().bounds().memory_bytes;
+    let body = "sw x2, 0(x1); lw x3, 0(x1); lbu x4, 3(x1); add x3, x3, x4";
+    assert_missed(&surprised(body, |index| [0x2_0000 + index % 8 * 4, index], &[[top - 4, !5], [0, 7]]));
+    surprised(body, |index| [top - 4 - index % 8 * 4, index], &[[0x2_0000, !5]]);
+}
+
+#[test]
+fn an_address_that_the_stock_vm_refuses_is_refused() {
+    let (usual, top) = (0x2_0000, Config::default().bounds().memory_bytes);
+    let jump = "auipc x4, 0; add x4, x4, x2; jalr x0, 12(x4)";
+    let cases = [
+        ("lw x3, 0(x1)", [[usual + 2, 0], [top, 0], [usual + P as u32, 0]]),
+        ("lw x0, -4(x1)", [[usual + 1, 0], [0, 0], [usual + 2 * P as u32, 0]]),
+        ("sh x2, 2(x1)", [[usual + 1, 0], [top - 2, 0], [usual + P as u32, 0]]),
+        (jump, [[usual, 2], [usual, 1 << 20], [usual, P as u32]]),
+    ];
+    for ((body, pairs), optimism) in cases.into_iter().flat_map(|case| [(case, false), (case, true)]) {
+        let (program, usual) = (each_pair(body), |count: u32| (0..count).flat_map(|index| [usual + index % 8 * 4, 0]));
+        let set = train(&program, &[words(usual(300)), words(usual(500))], &Options { optimism, ..Options::default() });
+        for pair in pairs {
+            let input = words(usual(40).chain(pair).chain(usual(40)));
+            let [stock, fused] = [&ChipSet::default(), &set].map(|set| run(&program, set, &input, UNLIMITED).err());
+            assert!(stock.is_some() && format!("{stock:?}") == format!("{fused:?}"), "{body} on {pair:x?}");
+        }
+    }
+}
+
+#[test]
+fn x0_stays_zero() {
+    let body = "lw x0, 0(x20); add x0, x1, x2; lui x0, 5; jal x0, on; on: auipc x4, 0; jalr x0, 8(x4); add x3, x0, x1";
+    surprised(body, |index| [index, !index], &[[!0, !0]]);
+}
+
+#[test]
+fn degenerate_branches_get_chips() {
+    let usual = |index: u32| [index % 7, index % 5];
+    // To the next instruction; past a loop that never ends; and into the middle of the usual path.
+    surprised("beq x1, x2, next; next: blt x1, x2, last; last: addi x3, x1, 1", usual, &[[9, 9]]);
+    surprised("bge x1, x0, on; forever: jal x0, forever; on: addi x3, x1, 1", usual, &[[9, 9]]);
+    surprised("blt x1, x0, mid; sw x1, 0(x21); addi x3, x1, 1; mid: addi x3, x3, 2", usual, &[[!0, 0], [!9, 1]]);
+}
+
+#[test]
+fn a_path_ends_at_the_programs_last_instruction() {
+    for last in ["jal x0, again", "bge x2, x0, again"] {
+        let source =
+            format!("input; lw x2, 0(x31); again: bne x2, x0, on; exit 0; on: addi x2, x2, -1; add x3, x3, x2; {last}");
+        let program = assemble(&source, Config::default());
+        let set = train(&program, &[words([300]), words([500])], &Options::default());
+        assert!(set.pinned_pcs().contains(&program.pc(program.instructions().len() - 1)));
+        assert!(checked_run(&program, &set, &words([77]), UNLIMITED).tally.fused > 200);
+    }
 }
 
 #[test]

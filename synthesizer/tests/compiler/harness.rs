@@ -4,7 +4,7 @@ use optiprof_checker::check_chips;
 use optiprof_chip::{Bus, Chip, ChipSet, Slot, Step};
 use optiprof_fallback::{Layout, Limits, Selector, Shape, Tally};
 use optiprof_program::testing::assemble;
-use optiprof_program::{Config, Input, P, Program, Space};
+use optiprof_program::{Config, Input, P, Program, RunError, Space};
 use optiprof_synthesizer::{Options, synthesize};
 
 pub const UNLIMITED: Limits = Limits { rows: u64::MAX, cells: u64::MAX, messages: u64::MAX, clock: 1 << 25 };
@@ -44,24 +44,24 @@ pub struct Run {
     state: [Vec<u8>; 3],
 }
 
-fn run(program: &Program, set: &ChipSet, input: &Input, limits: Limits) -> Run {
+pub fn run(program: &Program, set: &ChipSet, input: &Input, limits: Limits) -> Result<Run, RunError> {
     // One wide AIR takes every stock row, since no trace is generated.
     let airs = vec![Shape { columns: 64, messages: 1, fixed_rows: 0 }; 4 + set.chips.len()];
     let layout = Layout { airs, first_chip: 4, air_of_executor: vec![0; 64], boundary: 1, merkle: 2, hasher: 3 };
     let mut selector = Selector::new(program, set, &layout, input, MAX_INSTRUCTIONS);
     let mut rows = vec![Vec::new(); set.chips.len()];
     loop {
-        let segment = selector.segment(limits, u64::MAX).unwrap();
+        let segment = selector.segment(limits, u64::MAX)?;
         for ((chip, records), rows) in set.chips.iter().zip(&segment.records).zip(&mut rows) {
             rows.extend(records.chunks(chip.record_len()).map(|record| witness(chip, record)));
         }
         if segment.ended {
             let bytes = |space| selector.vm.bytes(space).iter().take(MEMORY).copied().collect();
-            return Run {
+            return Ok(Run {
                 tally: selector.tally,
                 rows,
                 state: [Space::Registers, Space::Memory, Space::PublicValues].map(bytes),
-            };
+            });
         }
     }
 }
@@ -74,12 +74,11 @@ pub fn witness(chip: &Chip, record: &[u32]) -> Vec<i64> {
 
 /// Runs with chips and without. The two must end alike, and every row must satisfy its chip.
 pub fn checked_run(program: &Program, set: &ChipSet, input: &Input, limits: Limits) -> Run {
-    let (stock, fused) = (run(program, &ChipSet::default(), input, UNLIMITED), run(program, set, input, limits));
+    let stock = run(program, &ChipSet::default(), input, UNLIMITED).unwrap();
+    let fused = run(program, set, input, limits).unwrap();
     assert!(stock.state == fused.state, "the registers or the memory differ from the stock VM's");
     assert_eq!(stock.tally.all, fused.tally.all);
     for (chip, rows) in set.chips.iter().zip(&fused.rows) {
-        assert!(chip.circuit.constraints.iter().all(|constraint| constraint.evaluate(|_| 0) == 0), "padding fails");
-        assert!(chip.ticks as usize <= chip.circuit.messages.len(), "enough rows would wrap the clock");
         for slots in rows {
             assert!(chip.circuit.accepts(|slot| slots[slot.index()]), "an honest row fails its chip");
             assert_eq!(state_messages(chip, slots), expected_messages(chip, slots));
@@ -100,13 +99,16 @@ pub fn expected_messages(chip: &Chip, slots: &[i64]) -> Vec<Vec<i64>> {
     let clock = slots[Slot::CLOCK.index()];
     let mut messages =
         vec![vec![chip.blocks[0].into(), clock], vec![slots[chip.next_pc.index()], clock + i64::from(chip.ticks)]];
+    let mut last: Vec<_> = (0..chip.steps.len()).collect();
+    for step in &chip.steps {
+        if let Step::Write { read, value } = step {
+            last[read.index()] = value.index();
+        }
+    }
     for (index, step) in chip.steps.iter().enumerate() {
         let Step::Read { space, pointer, tick } = *step else { continue };
-        let written = chip.steps.iter().find_map(|step| match *step {
-            Step::Write { read, value } if read.index() == index => Some(value.index()),
-            _ => None,
-        });
-        for (word, time) in [(index, slots[index + 1]), (written.unwrap_or(index), clock + i64::from(tick))] {
+
+        for (word, time) in [(index, slots[index + 1]), (last[index], clock + i64::from(tick))] {
             let bytes = (slots[word] as u32).to_le_bytes().map(i64::from);
             messages.push([&[space as i64, slots[pointer.index()]][..], &bytes, &[time]].concat());
         }

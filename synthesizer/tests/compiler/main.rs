@@ -1,8 +1,14 @@
-//! The compiler and the selector together, checked against the stock VM without proving.
+//! The compiler, the checker and the selector together, checked against the stock VM without proving.
 
+mod checking;
 mod discretion;
 mod forgery;
 mod guards;
+mod guests;
 mod harness;
+mod mutation;
 mod random;
 mod selection;
+
+#[global_allocator]
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;

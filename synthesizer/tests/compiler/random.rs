@@ -9,42 +9,50 @@ use rayon::prelude::*;
 use crate::forgery::assert_no_forgery;
 use crate::harness::{UNLIMITED, checked_run, train};
 
+const BATCH: usize = 500;
+
 /// Set `OPTIPROF_PROGRAMS` for a longer search.
 fn programs() -> u64 {
     std::env::var("OPTIPROF_PROGRAMS").map_or(120, |count| count.parse().unwrap())
 }
 
-#[test]
-fn random_programs_end_as_on_the_stock_vm_and_admit_no_forgery() {
-    let check = |seed: u64| {
-        let source = random_program(seed);
-        let _named_on_failure = Seed(seed);
-        let program = assemble(&source, Config::default());
-        let options = Options {
-            optimism: !seed.is_multiple_of(5),
-            superblocks: !seed.is_multiple_of(7),
-            public_inputs: seed.is_multiple_of(11),
-            min_hit: if seed.is_multiple_of(3) { 0.7 } else { 0.95 },
-            max_chips: 24,
-            ..Options::default()
-        };
-        let small = seed.is_multiple_of(2);
-        let set = train(&program, &[random_input(1, 160, small), random_input(2, 240, small)], &options);
-        let like = checked_run(&program, &set, &random_input(3, 120, small), UNLIMITED);
-        checked_run(&program, &set, &random_input(4, 120, !small), Limits { clock: 200, ..UNLIMITED });
-        assert_no_forgery(&set, &like, 1);
-        (like.tally.fused, like.tally.all)
+/// Gives the instructions that were fused, all instructions, and the chips.
+fn check(seed: u64) -> [u64; 3] {
+    let mut config = Config::default();
+    if seed.is_multiple_of(13) {
+        config.app.app_vm_config.system.config.memory_config.decomp = 15;
+    }
+    let program = assemble(&random_program(seed), config);
+    let options = Options {
+        optimism: !seed.is_multiple_of(5),
+        superblocks: !seed.is_multiple_of(7),
+        public_inputs: seed.is_multiple_of(11),
+        min_hit: if seed.is_multiple_of(3) { 0.7 } else { 0.95 },
+        max_chips: 24,
+        ..Options::default()
     };
-    let (fused, all) = (0..programs()).into_par_iter().map(check).reduce(|| (0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
-    assert!(fused * 10 > all * 7, "chips proved only {fused} of {all} instructions");
+    let small = seed.is_multiple_of(2);
+    let set = train(&program, &[random_input(1, 160, small), random_input(2, 240, small)], &options);
+    let like = checked_run(&program, &set, &random_input(3, 120, small), UNLIMITED);
+    checked_run(&program, &set, &random_input(4, 120, !small), Limits { clock: 200, ..UNLIMITED });
+    assert_no_forgery(&set, &like, 1);
+    [like.tally.fused, like.tally.all, set.chips.len() as u64]
 }
 
-struct Seed(u64);
-
-impl Drop for Seed {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            eprintln!("seed {}:\n{}", self.0, random_program(self.0));
+#[test]
+fn random_programs_end_as_on_the_stock_vm_and_admit_no_forgery() {
+    let (mut totals, mut failed) = ([0; 3], Vec::new());
+    for seeds in Vec::from_iter(0..programs()).chunks(BATCH) {
+        // A long search goes on past a failure, to find the others.
+        let outcomes: Vec<_> = seeds.par_iter().map(|&seed| std::panic::catch_unwind(|| check(seed))).collect();
+        for (&seed, outcome) in seeds.iter().zip(outcomes) {
+            match outcome {
+                Ok(counts) => totals = std::array::from_fn(|index| totals[index] + counts[index]),
+                Err(_) => failed.push(seed),
+            }
         }
+        println!("up to seed {:?}: {totals:?} fused, instructions and chips; failed: {failed:?}", seeds.last());
     }
+    assert!(failed.is_empty(), "{failed:?} fail. The first is:\n{}", random_program(failed[0]));
+    assert!(totals[0] * 10 > totals[1] * 7, "chips prove too little");
 }
