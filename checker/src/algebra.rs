@@ -10,6 +10,7 @@ pub const P: i128 = optiprof_program::P as i128;
 pub const WORD: i128 = 1 << 32;
 pub const MAX_TERMS: usize = 1024;
 const MAX_PRODUCTS: usize = 16;
+const MAX_MONOMIALS: usize = 1 << 16;
 
 /// Terms are sorted and none is zero, so equal expressions compare equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -29,7 +30,7 @@ pub type Expansion = Vec<([Option<Slot>; 2], i128)>;
 
 /// The residue nearest to zero.
 pub fn reduce(value: i128, modulus: i128) -> i128 {
-    if 2 * value.abs() < modulus { value } else { (value + modulus / 2).rem_euclid(modulus) - modulus / 2 }
+    if value.abs() < (modulus + 1) / 2 { value } else { (value + modulus / 2).rem_euclid(modulus) - modulus / 2 }
 }
 
 fn collected<K: Ord + Copy>(mut terms: Vec<(K, i128)>, finish: impl Fn(i128) -> i128) -> Vec<(K, i128)> {
@@ -90,9 +91,10 @@ impl Expr {
 
 impl Quadratic {
     pub fn read(polynomial: &Polynomial) -> Checked<Self> {
-        require(polynomial.products.len() <= MAX_PRODUCTS, "a polynomial is oversized")?;
         let products = polynomial.products.iter().map(|[a, b]| Ok([Expr::read(a)?, Expr::read(b)?]));
-        Ok(Self { linear: Expr::read(&polynomial.linear)?, products: products.collect::<Checked<_>>()? })
+        let read = Self { linear: Expr::read(&polynomial.linear)?, products: products.collect::<Checked<_>>()? };
+        require(read.products.len() <= MAX_PRODUCTS && read.size() <= MAX_MONOMIALS, "a polynomial is oversized")?;
+        Ok(read)
     }
 
     /// `linear + a * b`.

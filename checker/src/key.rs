@@ -17,13 +17,13 @@ struct Air {
     interactions: Vec<(u16, Vec<Expansion>)>,
 }
 
-/// The chips themselves are for [`crate::check_chips`] to judge.
+/// The outline is of a key made from chips that [`crate::check_chips`] has accepted.
 pub fn check_key(program: &Program, set: &ChipSet, key: &KeyOutline) -> Result<(), Fault> {
     let expected = set.chips.len() + usize::from(!set.chips.is_empty());
     require(key.airs.len() == expected, "its AIRs are not the chips and the pin").map_err(at("the key"))?;
     each("the key's chip", set.chips.iter().zip(&key.airs), |(chip, air)| {
-        let column = |index: usize| chip.circuit.columns.get(index).copied();
-        require(read_air(air, column, |_| None)? == chip_air(&chip.circuit, key.buses)?, "it is not the chip's circuit")
+        let cell = |node| if let Node::Cell(index) = node { chip.circuit.columns.get(index).copied() } else { None };
+        require(read_air(air, cell)? == chip_air(&chip.circuit, key.buses)?, "it is not the chip's circuit")
     })?;
     key.airs.last().map_or(Ok(()), |pin| check_pin(program, set, pin, key.buses)).map_err(at("the key's pin"))?;
     check_counts(key).map_err(at("the key"))
@@ -53,7 +53,11 @@ fn check_pin(program: &Program, set: &ChipSet, pin: &AirOutline, buses: Buses) -
     // The count is slot 0, and the table's columns follow it.
     let cells = (0..=pin.table.first().map_or(0, Vec::len) as u32).map(|index| Expr::from(Slot(index)));
     let constraints = expanded([&Expr::from(Slot(0)) + -1]).into_iter().collect();
-    let found = read_air(pin, |index| (index == 0).then_some(Slot(0)), |index| Some(Slot(index as u32 + 1)))?;
+    let found = read_air(pin, |node| match node {
+        Node::Cell(0) => Some(Slot(0)),
+        Node::Fixed(index) => Some(Slot(index as u32 + 1)),
+        _ => None,
+    })?;
     let expected = Air { constraints, interactions: vec![(buses.program, expanded(cells))] };
     require(found == expected, "it does not look up each row of its table")
 }
@@ -78,29 +82,9 @@ fn check_counts(key: &KeyOutline) -> Checked {
     require(sums.values().all(is_limited), "it lets a proof hold enough messages to wrap the field")
 }
 
-fn read_air(
-    air: &AirOutline,
-    column: impl Fn(usize) -> Option<Slot>,
-    fixed: impl Fn(usize) -> Option<Slot>,
-) -> Checked<Air> {
-    const STRANGE: &str = "it has an expression that no chip has";
-    let mut values = Vec::<Quadratic>::new();
-    for &node in &air.nodes {
-        let earlier = |index: usize| values.get(index).ok_or(STRANGE);
-        let mut value = match node {
-            Node::Constant(constant) => Expr::from(i128::from(constant)).into(),
-            Node::Cell(index) => Expr::from(column(index).ok_or(STRANGE)?).into(),
-            Node::Fixed(index) => Expr::from(fixed(index).ok_or(STRANGE)?).into(),
-            Node::Add(a, b) => earlier(a)?.clone().plus(earlier(b)?, 1),
-            Node::Sub(a, b) => earlier(a)?.clone().plus(earlier(b)?, -1),
-            Node::Neg(a) => Quadratic::default().plus(earlier(a)?, -1),
-            Node::Mul(a, b) => multiply(earlier(a)?, earlier(b)?).ok_or("it has a constraint of degree above 2")?,
-            Node::Other => return Err(STRANGE),
-        };
-        value.linear = value.linear.modulo(P);
-        values.push(value);
-    }
-    let expand = |&index: &usize| values.get(index).map(|value| value.expand(P)).ok_or(STRANGE);
+/// `cell` gives the slot that a node of the row or of the table stands for.
+fn read_air(air: &AirOutline, cell: impl Fn(Node) -> Option<Slot>) -> Checked<Air> {
+    let expand = |&root: &usize| Ok(read_node(&air.nodes, root, &cell)?.expand(P));
     let interactions = air.interactions.iter().map(|interaction| {
         let parts = [&interaction.count].into_iter().chain(&interaction.fields);
         Ok((interaction.bus, parts.map(expand).collect::<Checked<_>>()?))
@@ -109,10 +93,25 @@ fn read_air(
     Ok(Air { constraints, interactions: interactions.collect::<Checked<_>>()? })
 }
 
-fn multiply(a: &Quadratic, b: &Quadratic) -> Option<Quadratic> {
-    (a.products.is_empty() && b.products.is_empty()).then(|| match (a.linear.as_constant(), b.linear.as_constant()) {
-        (Some(factor), _) => (&b.linear * factor).into(),
-        (_, Some(factor)) => (&a.linear * factor).into(),
-        _ => Quadratic::new(0.into(), &a.linear, &b.linear),
-    })
+fn read_node(nodes: &[Node], root: usize, cell: &dyn Fn(Node) -> Option<Slot>) -> Checked<Quadratic> {
+    let (mut terms, mut constant, mut products, mut pending) = (Vec::new(), 0, Vec::new(), vec![(root, 1)]);
+    while let Some((index, weight)) = pending.pop() {
+        match nodes[index] {
+            Node::Constant(value) => constant += weight * i128::from(value),
+            Node::Add(a, b) => pending.extend([(a, weight), (b, weight)]),
+            Node::Sub(a, b) => pending.extend([(a, weight), (b, -weight)]),
+            Node::Neg(a) => pending.push((a, -weight)),
+            Node::Mul(a, b) => match [a, b].map(|factor| nodes[factor]) {
+                [Node::Constant(factor), _] => pending.push((b, weight * i128::from(factor) % P)),
+                [_, Node::Constant(factor)] => pending.push((a, weight * i128::from(factor) % P)),
+                _ => {
+                    let (a, b) = (read_node(nodes, a, cell)?, read_node(nodes, b, cell)?);
+                    require(a.products.is_empty() && b.products.is_empty(), "it has a constraint of degree above 2")?;
+                    products.push([&a.linear * weight, b.linear]);
+                }
+            },
+            other => terms.push((cell(other).ok_or("it has an expression that no chip has")?, weight)),
+        }
+    }
+    Ok(Quadratic { linear: Expr::new(terms, constant), products })
 }

@@ -1,14 +1,28 @@
 //! What a chip must be for any code to run it. Whether it is also sound is the checker's question.
 
-use optiprof_program::{Instruction, Program, System};
+use optiprof_program::{Blocks, Instruction, Program, Space, System};
 
-use crate::{Bus, Chip, Slot, Step};
+use crate::{Bus, Chip, ChipSet, Message, Slot, Step};
 
 /// Well above what the compiler writes, and low enough that no arithmetic on one expression overflows.
 pub const MAX_COEFFICIENT: u64 = 1 << 40;
 
+impl ChipSet {
+    /// Gives the first chip that is out of shape and says how, as in a file that was edited or is a stranger's.
+    pub fn wellformed(&self, program: &Program) -> Result<(), (usize, &'static str)> {
+        let mut blocks = Blocks::new(program, &self.selects);
+        self.chips.iter().enumerate().try_for_each(|(index, chip)| {
+            chip.wellformed(program).map_err(|reason| (index, reason))?;
+            let rest = chip.blocks.iter().try_fold(&chip.path[..], |path, &pc| {
+                let id = blocks.at(pc).filter(|&id| !blocks[id].is_system())?;
+                path.strip_prefix(&blocks[id].items[..])
+            });
+            rest.filter(|rest| rest.is_empty()).map(drop).ok_or((index, "its path is not the program's"))
+        })
+    }
+}
+
 impl Chip {
-    /// Names the first thing that is out of shape, as in a file that was edited or comes from a stranger.
     pub fn wellformed(&self, program: &Program) -> Result<(), &'static str> {
         let (circuit, is_slot) = (&self.circuit, |slot: &Slot| slot.index() < self.steps.len());
         let exists = |&pc: &u32| program.at(pc) != Instruction::System(System::Missing);
@@ -17,7 +31,7 @@ impl Chip {
         let mut numbers =
             circuit.linears().flat_map(|linear| linear.terms.iter().map(|term| term.1).chain([linear.constant]));
         let range_bits = i64::from(program.config.bounds().range_bits);
-        let fits_bus = |message: &crate::Message| match (message.bus, &message.fields[..]) {
+        let fits_bus = |message: &Message| match (message.bus, &message.fields[..]) {
             (Bus::Execution, [_, _]) | (Bus::Memory, [_, _, _, _, _, _, _]) | (Bus::Bitwise, [_, _, _, _]) => true,
             (Bus::Range, [_, bits]) => bits.as_constant().is_some_and(|bits| (0..=range_bits).contains(&bits)),
             _ => false,
@@ -50,7 +64,12 @@ impl Chip {
         step.operands().iter().all(|operand| operand.index() < index)
             && match *step {
                 Step::Clock => index == Slot::CLOCK.index(),
-                Step::Read { tick, .. } => tick < self.ticks && self.steps.get(index + 1) == Some(&Step::Previous),
+                Step::Read { space, pointer, tick } => {
+                    let is_register = matches!(self.steps[pointer.index()], Step::Constant(4..128));
+                    (space == Space::Memory || (space == Space::Registers && is_register))
+                        && tick < self.ticks
+                        && self.steps.get(index + 1) == Some(&Step::Previous)
+                }
                 Step::Previous => is_read(index.wrapping_sub(1)),
                 Step::Write { read, .. } => is_read(read.index()),
                 Step::Bits { shift, width, .. } => shift < 63 && width < 63,

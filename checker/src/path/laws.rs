@@ -9,9 +9,6 @@ use optiprof_program::AluOp::{self, *};
 
 use super::terms::Head;
 
-pub const OPERATIONS: [AluOp; 19] =
-    [Add, Sub, Xor, Or, And, Sll, Srl, Sra, Slt, Sltu, Equal, Mul, Mulh, Mulhsu, Mulhu, Div, Divu, Rem, Remu];
-
 pub enum Pattern {
     Variable(String),
     Apply(Head, Vec<Pattern>),
@@ -51,9 +48,8 @@ pub static LAWS: LazyLock<Vec<Law>> = LazyLock::new(|| {
 fn pattern<'a>(tokens: &mut impl Iterator<Item = &'a str>) -> Option<Pattern> {
     Some(match tokens.next().filter(|token| *token != ")")? {
         "(" => {
-            let (name, others) = (tokens.next()?, [Head::Select, Head::Pick, Head::Pack]);
-            let mut heads = OPERATIONS.map(Head::Alu).into_iter().chain(others).chain((0..4).map(Head::Byte));
-            let head = heads.find(|&head| name_of(head) == name).expect("a law uses known operations");
+            let name = tokens.next()?;
+            let head = heads().find(|&head| name_of(head) == name).expect("a law uses known operations");
             Pattern::Apply(head, std::iter::from_fn(|| pattern(tokens)).collect())
         }
         token => match token.parse::<i32>() {
@@ -61,6 +57,12 @@ fn pattern<'a>(tokens: &mut impl Iterator<Item = &'a str>) -> Option<Pattern> {
             Err(_) => Pattern::Variable(token.to_owned()),
         },
     })
+}
+
+/// Those that take operands.
+pub fn heads() -> impl Iterator<Item = Head> {
+    let ops = [Add, Sub, Xor, Or, And, Sll, Srl, Sra, Slt, Sltu, Equal, Mul, Mulh, Mulhsu, Mulhu, Div, Divu, Rem, Remu];
+    ops.map(Head::Alu).into_iter().chain([Head::Select, Head::Pick, Head::Pack]).chain((0..4).map(Head::Byte))
 }
 
 pub fn name_of(head: Head) -> String {

@@ -85,7 +85,7 @@ impl<'a> Steps<'a> {
         let (asked, offered) = (self.terms.add(head, &operands), self.term(*result)?);
         for law in LAWS.iter().filter(|law| law.rule == *rule) {
             let mut bound = vec![("result", *result)];
-            if self.matches_node(&law.asked, Some(head), &slots, &mut bound)
+            if self.matches_node(&law.asked, head, &slots, &mut bound)
                 && law.given.iter().all(|given| {
                     let premise = self.instance(given, &bound);
                     self.terms.value(premise) == Some(1)
@@ -101,19 +101,21 @@ impl<'a> Steps<'a> {
     fn matches_node<'p>(
         &mut self,
         pattern: &'p Pattern,
-        head: Option<Head>,
+        head: Head,
         operands: &[Slot],
         bound: &mut Bindings<'p>,
     ) -> bool {
         matches!(pattern, Pattern::Apply(own, parts)
-            if Some(*own) == head && parts.iter().zip(operands).all(|(part, &slot)| self.matches(part, slot, bound)))
+            if *own == head && parts.iter().zip(operands).all(|(part, &slot)| self.matches(part, slot, bound)))
     }
 
     fn matches<'p>(&mut self, pattern: &'p Pattern, slot: Slot, bound: &mut Bindings<'p>) -> bool {
         let ((term, most), step) = (self.slots[slot.index()], &self.steps[slot.index()]);
         match pattern {
             Pattern::Apply(Head::Constant(value), _) => self.terms.value(term) == Some(*value),
-            Pattern::Apply(..) => self.matches_node(pattern, computed_head(step), &step.operands(), bound),
+            Pattern::Apply(..) => {
+                computed_head(step).is_some_and(|head| self.matches_node(pattern, head, &step.operands(), bound))
+            }
             Pattern::Variable(name) => {
                 let earlier = bound.iter().find(|binding| binding.0 == name).map(|binding| binding.1);
                 bound.push((name, slot));

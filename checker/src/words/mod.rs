@@ -5,7 +5,7 @@
 
 mod address;
 mod arithmetic;
-mod bits;
+pub mod bits;
 mod choice;
 mod comparison;
 
@@ -56,6 +56,11 @@ struct Words<'a> {
 pub fn replay(chip: &Chip, row: &Row, exchange: &Exchange) -> Result<Findings, Fault> {
     let mut integers = Integers::new(row);
     each("relation", &chip.derivation.relations, |(_, relation)| integers.admit(relation))?;
+    // Before any read is trusted: a word is bytes only because it was sent strictly earlier.
+    each("access", &exchange.accesses, |access| {
+        let is_later = access.age.as_ref().is_none_or(|age| integers.is_within(age, AGE));
+        require(is_later, "an access may not be later than the one before it")
+    })?;
     let cells = (0..chip.steps.len() as u32).map(|cell| Expr::from(Slot(cell)));
     let byte_since = cells.filter(|cell| integers.is_within(cell, BYTE)).map(|cell| (cell, 0)).collect();
     let (bytes, residues, products, bits, choices, signs, findings) = Default::default();
@@ -186,8 +191,7 @@ impl<'a> Words<'a> {
         let [received, sent] = [self.bytes(access.words[0])?, self.bytes(access.words[1])?];
         self.carries(&access.bytes[0], &received)?;
         self.carries(&access.bytes[1], &sent)?;
-        let is_later = access.age.as_ref().is_none_or(|age| self.integers.is_within(age, AGE));
-        require(is_later, "an access may not be later than the one before it")?;
+
         if access.register.is_none() {
             require(self.findings.spots.contains_key(&access.words[0]), "nothing accounts for a pointer")?;
             // A later tick may receive what this one sends, so it cannot vouch for it.

@@ -134,10 +134,15 @@ fn a_byte_cannot_vouch_for_itself() {
 
 #[test]
 fn a_row_cannot_receive_what_it_sends() {
-    let (program, mut chip) = chip_for(ALIASING);
+    let (program, chip) = chip_for(ALIASING);
     let received = chip.circuit.messages.iter().position(|message| message.bus == Bus::Memory).unwrap();
-    chip.circuit.messages[received].fields[6].constant += 1;
-    assert_rejected(&program, &chip, "later than the one before");
+    let fields = &chip.circuit.messages[received].fields;
+    // The second gap is one of the word's own bytes, which is a byte only if the gap is no less than zero.
+    for previous in [&fields[6] + 1, Linear::from(Slot::CLOCK) - 1 - &fields[2]] {
+        let mut chip = chip.clone();
+        chip.circuit.messages[received].fields[6] = previous;
+        assert_rejected(&program, &chip, "later than the one before");
+    }
 }
 
 #[test]
@@ -195,8 +200,9 @@ fn the_transpiler_writes_nothing_to_x0() {
 #[test]
 fn a_derivation_that_is_slow_to_replay_is_refused() {
     let (program, mut chip) = chip_for("add x3, x1, x2");
-    let wide: Linear = (1 << 20..(1 << 20) + 1000).map(|cell| Linear::from(Slot(cell))).sum();
-    let zero = Polynomial { linear: 0.into(), products: vec![[wide.clone(), wide]] };
+    let (cell, wide) = (Slot(1 << 20), (1..=1000).map(|cell| Linear::from(Slot(cell << 21))).sum());
+    chip.derivation.definitions.push((cell, wide));
+    let zero = Polynomial { linear: 0.into(), products: vec![[cell.into(), cell.into()]] };
     chip.derivation.relations[0].1 = Relation::Zero(zero);
     assert_rejected(&program, &chip, "too much work");
 }

@@ -10,6 +10,8 @@ use crate::forgery::assert_no_forgery;
 use crate::harness::{UNLIMITED, checked_run, train};
 
 const BATCH: usize = 500;
+/// The forger is slow, and only a second opinion beside the checker's.
+const FORGED_SEEDS: u64 = 1000;
 
 /// Set `OPTIPROF_PROGRAMS` for a longer search.
 fn programs() -> u64 {
@@ -35,7 +37,7 @@ fn check(seed: u64) -> [u64; 3] {
     let set = train(&program, &[random_input(1, 160, small), random_input(2, 240, small)], &options);
     let like = checked_run(&program, &set, &random_input(3, 120, small), UNLIMITED);
     checked_run(&program, &set, &random_input(4, 120, !small), Limits { clock: 200, ..UNLIMITED });
-    assert_no_forgery(&set, &like, 1);
+    assert_no_forgery(&set, &like, usize::from(seed < FORGED_SEEDS));
     [like.tally.fused, like.tally.all, set.chips.len() as u64]
 }
 

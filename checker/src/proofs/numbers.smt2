@@ -1,0 +1,31 @@
+; The operations that products and quotients are made of, on integers from 0 to below 2^32.
+(define-sort Word () Int)
+(define-fun word ((n Int)) Word (mod n 4294967296))
+(define-fun at-most ((a Word) (b Word)) Bool (<= 0 a b))
+(define-fun bit ((holds Bool)) Word (ite holds 1 0))
+(define-fun negative ((a Word)) Bool (>= a 2147483648))
+(define-fun signed ((a Word)) Int (ite (negative a) (- a 4294967296) a))
+(define-fun wrapped ((n Int)) Word (ite (< n 0) (+ n 4294967296) n))
+(define-fun high ((n Int)) Word (wrapped (div n 4294967296)))
+(define-fun size ((a Word)) Word (abs (signed a)))
+; The laws use these two only on flags and with 31, so nothing is claimed of other operands.
+(declare-fun other-xor (Word Word) Word)
+(declare-fun other-srl (Word Word) Word)
+
+(define-fun Sub ((a Word) (b Word)) Word (wrapped (- a b)))
+(define-fun Xor ((a Word) (b Word)) Word (ite (and (<= a 1) (<= b 1)) (bit (distinct a b)) (other-xor a b)))
+(define-fun Srl ((a Word) (b Word)) Word (ite (= b 31) (bit (negative a)) (other-srl a b)))
+(define-fun Sltu ((a Word) (b Word)) Word (bit (< a b)))
+(define-fun Equal ((a Word) (b Word)) Word (bit (= a b)))
+(define-fun Mul ((a Word) (b Word)) Word (word (* a b)))
+(define-fun Mulhu ((a Word) (b Word)) Word (high (* a b)))
+(define-fun Mulhsu ((a Word) (b Word)) Word (high (* (signed a) b)))
+(define-fun Mulh ((a Word) (b Word)) Word (high (* (signed a) (signed b))))
+(define-fun Divu ((a Word) (b Word)) Word (ite (= b 0) 4294967295 (div a b)))
+(define-fun Remu ((a Word) (b Word)) Word (ite (= b 0) a (mod a b)))
+(define-fun Div ((a Word) (b Word)) Word
+  (let ((quotient (div (size a) (size b))))
+    (ite (= b 0) 4294967295 (wrapped (ite (= (negative a) (negative b)) quotient (- quotient))))))
+(define-fun Rem ((a Word) (b Word)) Word
+  (let ((rest (mod (size a) (size b)))) (ite (= b 0) a (wrapped (ite (negative a) (- rest) rest)))))
+(define-fun Select ((flag Word) (yes Word) (no Word)) Word (ite (= flag 1) yes no))
