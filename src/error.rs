@@ -3,21 +3,21 @@ use std::path::PathBuf;
 
 use optiprof_program::RunError;
 
+use crate::Failure;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
     Program(#[from] optiprof_program::Error),
     #[error("{}: {cause}", path.display())]
     Unusable { path: PathBuf, cause: optiprof_program::Error },
-    #[error(transparent)]
-    Record(#[from] optiprof_profiler::RecordError),
-    #[error("{0}. Run `optiprof record` again")]
-    Table(#[from] optiprof_profiler::TableError),
+    #[error("{}", .0.iter().map(|failure| failure.error.as_str()).collect::<Vec<_>>().join("\n"))]
+    Inputs(Vec<Failure>),
     #[error(transparent)]
     Prover(#[from] optiprof_prover::Error),
     #[error("on {name}: {cause}")]
     Run { name: String, cause: RunError },
-    #[error("cannot write {}: {cause}", path.display())]
+    #[error("cannot write {}: {cause}. Check the path, its permissions and the free space", path.display())]
     Write { path: PathBuf, cause: io::Error },
     #[error("{} has no profile. Run `optiprof record GUEST --input PATH`, or name another folder with --dir", .0.display())]
     NoProfile(PathBuf),
@@ -33,9 +33,13 @@ pub enum Error {
     StaleChips,
     #[error("{} is damaged: {reason}. Restore it, or run `optiprof record` and `optiprof synthesize` again", path.display())]
     Damaged { path: PathBuf, reason: String },
+    #[error("{} is damaged: {reason}. Restore it, or delete it and run `optiprof commit`", path.display())]
+    DamagedRecursionKey { path: PathBuf, reason: String },
+    #[error("{} is missing, or is not a regular file. Restore it, or run `optiprof record` and `optiprof synthesize` again", .0.display())]
+    Missing(PathBuf),
     #[error("{} has format {found}, which a later optiprof wrote. Upgrade optiprof", path.display())]
-    LaterFormat { path: PathBuf, found: u32 },
-    #[error("{} is not optiprof's, and would be replaced. Move it, or name another folder with --dir", .0.display())]
+    LaterFormat { path: PathBuf, found: u64 },
+    #[error("{} is not optiprof's. Move it, or name another folder with --dir", .0.display())]
     Foreign(PathBuf),
     #[error("the chips were made with --unbounded, so they can only be measured. Run `optiprof synthesize` without it")]
     Unbounded,

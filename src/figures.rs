@@ -1,10 +1,9 @@
 //! `measure`: how much smaller the chips make a proof, without proving it.
 
 use optiprof_prover::{Measurement, Meter};
-use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::{Error, Inputs, Listener, Progress, Set, Stage};
+use crate::{Error, Failure, Input, Inputs, Listener, Progress, Set, Stage};
 
 /// Stock divided by optimised.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -33,6 +32,8 @@ pub struct Figures {
     pub unbounded: bool,
     pub set: String,
     pub inputs: Vec<InputFigures>,
+    /// These count in no figure.
+    pub failed: Vec<Failure>,
 }
 
 #[derive(Debug, Serialize)]
@@ -71,8 +72,7 @@ impl Set {
         let (guest, chips) = (guest?, chips?);
         listener(Progress::Stage(Stage::Measuring, Some(inputs.runs() as u64)));
         let meter = Meter::new(&guest.program, &self.manifest.parameters, self.manifest.limits)?;
-        let measure = |run| {
-            let input = inputs.load(run)?;
+        let measure = |_, input: Input| {
             let outcome = guest.run(&input, inputs.max_instructions)?;
             let instructions = outcome.instructions;
             let (stock, optimised) =
@@ -89,7 +89,10 @@ impl Set {
                 optimised,
             })
         };
-        let inputs: Vec<_> = (0..inputs.runs()).into_par_iter().map(measure).collect::<Result<_, Error>>()?;
+        let (inputs, failed) = inputs.each(measure);
+        if inputs.is_empty() {
+            return Err(Error::Inputs(failed));
+        }
         let runs: Vec<_> = inputs.iter().map(|input| [&input.stock, &input.optimised]).collect();
         let unbounded = self.manifest.options.unbounded;
         Ok(Figures {
@@ -98,6 +101,7 @@ impl Set {
             unbounded,
             set: self.id().to_owned(),
             inputs,
+            failed,
         })
     }
 }

@@ -1,70 +1,126 @@
-//! Reads files, and writes them whole or not at all.
+//! Writes files and folders whole or not at all, while other commands may be at work beside them.
+//!
+//! A draft is written next to its target, synced, and renamed. The writer holds a lock on the enclosing folder all
+//! that time and no longer, so whatever drafts it finds there were left by commands that were killed.
 
-use std::fs;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, File, OpenOptions, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
-use serde::Serialize;
-use tempfile::{Builder, NamedTempFile, TempDir};
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+use rustix::io::Errno;
+use tempfile::{Builder, NamedTempFile};
 
 use crate::Error;
 
-pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
-    Ok(fs::read(path).map_err(|cause| optiprof_program::Error::Read { path: path.to_owned(), cause })?)
+/// How the name of every draft starts.
+pub const DRAFT: &str = ".optiprof-draft-";
+
+#[derive(Clone, Copy)]
+pub enum Readers {
+    /// Whoever the umask admits.
+    Anyone,
+    Owner,
 }
 
-pub fn damaged<E: ToString>(path: &Path) -> impl Fn(E) -> Error {
-    |reason| Error::Damaged { path: path.to_owned(), reason: reason.to_string() }
-}
-
-fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> Error {
-    |cause| Error::Write { path: path.to_owned(), cause }
-}
-
-/// Hidden, and with the usual permissions once the umask has applied.
-fn temporary(mode: u32) -> Builder<'static, 'static> {
-    let mut builder = Builder::new();
-    builder.prefix(".partial-").permissions(fs::Permissions::from_mode(mode));
-    builder
-}
-
-fn parent(path: &Path) -> Result<&Path, Error> {
-    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    fs::create_dir_all(parent).map_err(unwritable(path))?;
-    Ok(parent)
-}
-
-/// A file that will become `path`.
-fn draft(path: &Path) -> Result<NamedTempFile, Error> {
-    if path.is_dir() {
-        return Err(unwritable(path)(std::io::ErrorKind::IsADirectory.into()));
+impl Readers {
+    fn folder_mode(self) -> u32 {
+        match self {
+            Self::Anyone => 0o777,
+            Self::Owner => 0o700,
+        }
     }
-    temporary(0o666).tempfile_in(parent(path)?).map_err(unwritable(path))
+
+    fn file_mode(self) -> u32 {
+        self.folder_mode() & 0o666
+    }
+}
+
+/// Until the result is dropped, no command replaces anything in `folder`, this one included: a write would wait for
+/// ever. It needs no permission to write.
+pub fn hold_still(folder: &Path) -> Option<File> {
+    File::open(folder.join(".")).ok().filter(|folder| folder.lock_shared().is_ok())
+}
+
+pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    beside(path, |parent| {
+        let draft = draft_file(parent, path)?;
+        fill(draft.as_file(), bytes)?;
+        Ok(draft.persist(path).map(drop)?)
+    })
 }
 
 /// Fails now if [`write`] would fail later, after a long job.
 pub fn check_writable(path: &Path) -> Result<(), Error> {
-    draft(path).map(drop)
+    beside(path, |parent| draft_file(parent, path).map(drop))
 }
 
-pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    let mut file = draft(path)?;
-    file.write_all(bytes).and_then(|()| file.as_file().sync_all()).map_err(unwritable(path))?;
-    file.persist(path).map(drop).map_err(|error| unwritable(path)(error.error))
+/// Puts a folder of these names and contents in the place of `path`.
+pub fn replace_folder(path: &Path, readers: Readers, contents: &[(&str, &[u8])]) -> Result<(), Error> {
+    beside(path, |parent| {
+        let draft = drafts(readers.folder_mode()).tempdir_in(parent)?;
+        for (name, bytes) in contents {
+            let path = draft.path().join(name);
+            fill(&OpenOptions::new().write(true).create_new(true).mode(readers.file_mode()).open(path)?, bytes)?;
+        }
+        sync_names(&File::open(draft.path())?);
+        if !path.exists() {
+            return fs::rename(&draft, path);
+        }
+        match renameat_with(CWD, draft.path(), CWD, path, RenameFlags::EXCHANGE) {
+            // Network file systems cannot exchange two names, so there the path is vacant for a moment.
+            Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {
+                let old = drafts(readers.folder_mode()).tempdir_in(parent)?;
+                fs::rename(path, &old)?;
+                fs::rename(&draft, path).inspect_err(|_| _ = fs::rename(&old, path))
+            }
+            exchanged => Ok(exchanged?),
+        }
+    })
 }
 
-pub fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
-    write(path, format!("{}\n", serde_json::to_string_pretty(value).expect("plain data")).as_bytes())
+/// Gives `work` the folder that holds `path`, locked and rid of abandoned drafts.
+fn beside(path: &Path, work: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), Error> {
+    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let locked = fs::create_dir_all(parent).and_then(|()| File::open(parent)).and_then(|folder| {
+        // On a file system without locks, renames still keep each file whole.
+        if folder.lock().is_ok() {
+            remove_drafts(parent)?;
+        }
+        work(parent).inspect(|()| sync_names(&folder))
+    });
+    locked.map_err(|cause| Error::Write { path: path.to_owned(), cause })
 }
 
-/// Lets `fill` write a new folder, which then takes the place of `path`.
-pub fn replace_folder(path: &Path, fill: impl FnOnce(&Path) -> Result<(), Error>) -> Result<(), Error> {
-    let beside = || -> Result<TempDir, Error> { temporary(0o777).tempdir_in(parent(path)?).map_err(unwritable(path)) };
-    let (new, old) = (beside()?, beside()?);
-    fill(new.path())?;
-    if path.exists() {
-        fs::rename(path, old.path()).map_err(unwritable(path))?;
+fn remove_drafts(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)?.flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(DRAFT.as_bytes()) {
+            // One that is another user's stays, and does no harm.
+            _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
+        }
     }
-    fs::rename(new.path(), path).inspect_err(|_| _ = fs::rename(old.path(), path)).map_err(unwritable(path))
+    Ok(())
+}
+
+fn drafts(mode: u32) -> Builder<'static, 'static> {
+    let mut builder = Builder::new();
+    builder.prefix(DRAFT).permissions(Permissions::from_mode(mode));
+    builder
+}
+
+fn draft_file(parent: &Path, path: &Path) -> io::Result<NamedTempFile> {
+    if path.exists() && !path.is_file() {
+        return Err(io::Error::other("it is a folder, a pipe or a device"));
+    }
+    drafts(Readers::Anyone.file_mode()).tempfile_in(parent)
+}
+
+fn fill(mut file: &File, bytes: &[u8]) -> io::Result<()> {
+    file.write_all(bytes).and_then(|()| file.sync_all())
+}
+
+/// Makes a folder's names outlast a power cut, on the file systems that can.
+fn sync_names(folder: &File) {
+    _ = folder.sync_all();
 }

@@ -1,11 +1,13 @@
-//! A guest's files: the ELF and configuration, of which each profile and set keeps a copy, and its inputs.
+//! A guest's ELF and configuration, of which each profile and set keeps a copy.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use optiprof_program::{Config, Input, InputFormat, Interpreter, Outcome, Program, digest};
+use optiprof_program::Error::{Config as Invalid, NotElf};
+use optiprof_program::{Config, Input, Interpreter, Outcome, Program, digest, read_file};
+use optiprof_prover::check_parameters;
 
 use crate::manifest::Digests;
-use crate::{DEFAULT_MAX_INSTRUCTIONS, Error, files};
+use crate::{Error, Listener, Progress, stored};
 
 const ELF: &str = "guest.elf";
 const CONFIG: &str = "openvm.toml";
@@ -20,65 +22,56 @@ fn unusable(path: &Path) -> impl Fn(optiprof_program::Error) -> Error {
     |cause| Error::Unusable { path: path.to_owned(), cause }
 }
 
-pub fn load_config(path: &Path) -> Result<Config, Error> {
-    let text = std::fs::read_to_string(path)
-        .map_err(|cause| optiprof_program::Error::Read { path: path.to_owned(), cause })?;
-    Config::from_toml(&text).map_err(unusable(path))
+pub fn parse_config(bytes: &[u8]) -> Result<Config, optiprof_program::Error> {
+    let text = str::from_utf8(bytes).map_err(|error| Invalid(format!("{error}. Save it as UTF-8")))?;
+    let config = Config::from_toml(text)?;
+    check_parameters(&config.app.system_params).map_err(|reason| Invalid(format!("in [system_params], {reason}")))?;
+    Ok(config)
+}
+
+/// OpenVM accepts a key that it does not know, so one is a warning and not an error.
+fn load_config(path: &Path, listener: Listener) -> Result<Config, Error> {
+    let config = parse_config(&read_file(path, stored::CONFIG)?).map_err(unusable(path))?;
+    for key in config.ignored_keys() {
+        let advice = "and ignores it. Correct the spelling, or remove it";
+        listener(Progress::Warning(format!("{}: OpenVM has no setting `{key}`, {advice}", path.display())));
+    }
+    Ok(config)
 }
 
 impl Guest {
-    pub fn load(elf_path: &Path, config_path: Option<&Path>) -> Result<Self, Error> {
+    pub fn load(elf_path: &Path, config_path: Option<&Path>, listener: Listener) -> Result<Self, Error> {
         if elf_path.is_dir() {
-            return Err(unusable(elf_path)(optiprof_program::Error::NotElf("it is a folder".to_owned())));
+            return Err(unusable(elf_path)(NotElf("it is a folder".to_owned())));
         }
-        let (elf, config) = (files::read(elf_path)?, config_path.map(load_config).transpose()?.unwrap_or_default());
-        let digests = Digests { program: digest(&elf), config: config.digest() };
-        Ok(Self { program: Program::from_elf(&elf, config).map_err(unusable(elf_path))?, elf, digests })
+        let elf = read_file(elf_path, stored::ELF)?;
+        let config = config_path.map(|path| load_config(path, listener)).transpose()?.unwrap_or_default();
+        Self::new((elf, elf_path), (config, config_path.unwrap_or(elf_path)))
     }
 
     pub fn load_copy(folder: &Path, expected: &Digests) -> Result<Self, Error> {
-        let guest = Self::load(&folder.join(ELF), Some(&folder.join(CONFIG)))?;
-        if guest.digests != *expected {
-            return Err(files::damaged(folder)("its copy of the guest does not match its manifest"));
-        }
-        Ok(guest)
+        let (elf_path, config_path) = (folder.join(ELF), folder.join(CONFIG));
+        let elf = stored::read_intact(&elf_path, stored::ELF, &expected.program)?;
+        let config = parse_config(&stored::read(&config_path, stored::CONFIG)?);
+        let config = config.map_err(stored::damaged(&config_path))?;
+        stored::check_digest(&config_path, &config.digest(), &expected.config)?;
+        Self::new((elf, &elf_path), (config, &config_path))
     }
 
-    pub fn save_copy(&self, folder: &Path) -> Result<(), Error> {
-        files::write(&folder.join(ELF), &self.elf)?;
-        files::write(&folder.join(CONFIG), self.program.config.text.as_bytes())
+    fn new((elf, elf_path): (Vec<u8>, &Path), (config, config_path): (Config, &Path)) -> Result<Self, Error> {
+        let digests = Digests { program: digest(&elf), config: config.digest() };
+        let blame = |cause| unusable(if matches!(cause, Invalid(_)) { config_path } else { elf_path })(cause);
+        Ok(Self { program: Program::from_elf(&elf, config).map_err(blame)?, elf, digests })
+    }
+
+    /// The names and contents of the files that [`Self::load_copy`] reads.
+    pub fn copy(&self) -> [(&str, &[u8]); 2] {
+        [(ELF, &self.elf), (CONFIG, self.program.config.text.as_bytes())]
     }
 
     /// A plain run, which finds in a moment whatever would stop a proof.
     pub fn run(&self, input: &Input, max_instructions: u64) -> Result<Outcome, Error> {
         let outcome = Interpreter::new(&self.program, input, max_instructions).finish();
         outcome.map_err(|cause| Error::Run { name: input.name.clone(), cause })
-    }
-}
-
-/// Input files, each loaded when it is needed. With no files there is one run, which gets no input.
-#[derive(Clone, Debug)]
-pub struct Inputs {
-    pub files: Vec<PathBuf>,
-    pub format: Option<InputFormat>,
-    /// A run that is longer is refused.
-    pub max_instructions: u64,
-}
-
-impl Inputs {
-    /// A folder stands for the files in it.
-    pub fn new(paths: &[PathBuf]) -> Result<Self, Error> {
-        Ok(Self { files: Input::files(paths)?, format: None, max_instructions: DEFAULT_MAX_INSTRUCTIONS })
-    }
-
-    pub fn runs(&self) -> usize {
-        self.files.len().max(1)
-    }
-
-    pub fn load(&self, run: usize) -> Result<Input, optiprof_program::Error> {
-        match self.files.get(run) {
-            Some(path) => Input::load(path, self.format),
-            None => Ok(Input { name: "no input".to_owned(), reads: Vec::new() }),
-        }
     }
 }

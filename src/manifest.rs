@@ -1,16 +1,21 @@
 //! What a profile or a chip set was made from and with.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use optiprof_program::Config;
+use optiprof_program::digest;
 use optiprof_prover::{Commitment, Parameters, SegmentLimits, free_airs, parameters_with_height};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
-use crate::{Error, Options, Settings, files};
+use crate::guest::Guest;
+use crate::{Error, Options, Settings, stored};
 
 pub const FILE: &str = "manifest.json";
 /// Of every file in the folder.
 pub const FORMAT: u32 = 1;
+/// The hex digits in a set's id.
+const ID_LENGTH: usize = 12;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Digests {
@@ -25,6 +30,9 @@ pub struct ProfileManifest {
     /// Where the guest and its configuration came from, so that a rebuild is noticed.
     pub guest_path: PathBuf,
     pub config_path: Option<PathBuf>,
+    /// Digests, by file name. A table that has none is only checked against the others and the program.
+    #[serde(default)]
+    pub tables: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -43,7 +51,8 @@ pub struct SetManifest {
 
 impl SetManifest {
     /// Of a set that has no chips or key yet.
-    pub fn new(digests: Digests, config: &Config, settings: &Settings) -> Result<Self, Error> {
+    pub fn new(guest: &Guest, settings: &Settings) -> Result<Self, Error> {
+        let (digests, config) = (guest.digests.clone(), &guest.program.config);
         let parameters =
             settings.log_stacked_height.map_or_else(|| config.app.system_params.clone(), parameters_with_height);
         Ok(Self {
@@ -61,22 +70,60 @@ impl SetManifest {
             parameters,
         })
     }
+
+    /// Names the set, once everything else is final.
+    pub fn seal(&mut self) {
+        self.id = id_of(&to_bytes(self), &self.id);
+    }
+
+    /// The manifest in `folder`, if there is one. Its id is safe as a file name, and its numbers are in range.
+    pub fn load(folder: &Path) -> Result<Option<Self>, Error> {
+        let Some((manifest, bytes)) = load::<Self>(folder)? else { return Ok(None) };
+        let fault = if !manifest.limits.are_plausible(&manifest.parameters) {
+            "its proof parameters or segment limits are out of range"
+        } else if manifest.id != id_of(&bytes, &manifest.id) {
+            "its id is not its digest, so it has been changed"
+        } else {
+            return Ok(Some(manifest));
+        };
+        Err(stored::damaged(&folder.join(FILE))(fault))
+    }
 }
 
-/// The manifest in `folder`, if there is one.
-pub fn load<T: DeserializeOwned>(folder: &Path) -> Result<Option<T>, Error> {
-    #[derive(Deserialize)]
-    struct Version {
-        format: u32,
+impl ProfileManifest {
+    /// The manifest in `folder`, if there is one.
+    pub fn load(folder: &Path) -> Result<Option<Self>, Error> {
+        Ok(load(folder)?.map(|(manifest, _)| manifest))
     }
+}
+
+/// The digest of a manifest's text without its layout and its id. Parsing may round a number, so text is what counts.
+fn id_of(bytes: &[u8], id: &str) -> String {
+    let text: String = String::from_utf8_lossy(bytes).split_ascii_whitespace().collect();
+    digest(text.replacen(&format!(r#""id":"{id}""#), r#""id":"""#, 1).as_bytes())[..ID_LENGTH].to_owned()
+}
+
+pub fn to_bytes(manifest: &impl Serialize) -> Vec<u8> {
+    format!("{}\n", serde_json::to_string_pretty(manifest).expect("a manifest is plain data")).into_bytes()
+}
+
+fn load<T: DeserializeOwned>(folder: &Path) -> Result<Option<(T, Vec<u8>)>, Error> {
+    let Some(bytes) = read(folder)? else { return Ok(None) };
+    Ok(Some((serde_json::from_slice(&bytes).map_err(stored::damaged(&folder.join(FILE)))?, bytes)))
+}
+
+/// The bytes of the manifest in `folder`, if there is one, once they are found to be optiprof's and of this format.
+pub fn read(folder: &Path) -> Result<Option<Vec<u8>>, Error> {
     let path = folder.join(FILE);
     if !path.exists() {
         return Ok(None);
     }
-    let bytes = files::read(&path)?;
-    let Version { format } = serde_json::from_slice(&bytes).map_err(files::damaged(&path))?;
-    if format > FORMAT {
-        return Err(Error::LaterFormat { path, found: format });
+    let bytes = stored::read(&path, stored::MANIFEST)?;
+    let manifest: Value = serde_json::from_slice(&bytes).map_err(stored::damaged(&path))?;
+    match manifest["format"].as_u64() {
+        Some(found) if found > FORMAT.into() => Err(Error::LaterFormat { path, found }),
+        _ if manifest.get("digests").is_none() => Err(Error::Foreign(path)),
+        Some(1..) => Ok(Some(bytes)),
+        _ => Err(stored::damaged(&path)("it has no format version")),
     }
-    serde_json::from_slice(&bytes).map_err(files::damaged(&path))
 }

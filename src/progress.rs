@@ -3,15 +3,18 @@
 /// Hears of progress, from any thread.
 pub type Listener<'a> = &'a (dyn Fn(Progress) + Sync);
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum Progress {
     /// A stage begins, with its amount of work if that is known.
     Stage(Stage, Option<u64>),
     Advance(u64),
+    /// Something that is probably a mistake, and does not stop the job.
+    Warning(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
+    TryingInputs,
     Recording,
     ChoosingChips,
     GeneratingKey,
@@ -25,6 +28,7 @@ pub enum Stage {
 impl Stage {
     pub fn name(self) -> &'static str {
         match self {
+            Self::TryingInputs => "trying the inputs",
             Self::Recording => "recording",
             Self::ChoosingChips => "choosing chips",
             Self::GeneratingKey => "generating the key",

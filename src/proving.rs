@@ -8,7 +8,8 @@ use optiprof_program::digest;
 use optiprof_prover::{Proof, Prover, Sizes, StockProver};
 use serde::Serialize;
 
-use crate::{Error, Input, Listener, Progress, Set, Stage, files};
+use crate::set::CHIPS;
+use crate::{Error, Input, Listener, Progress, Set, Stage, files, stored};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -65,7 +66,7 @@ impl Set {
                 let expected = self.key_digest()?;
                 let mut prover = Prover::new(&guest.program, &manifest.parameters, self.chips()?)?;
                 if digest(&prover.key.to_bytes()) != expected {
-                    return Err(files::damaged(&self.folder)("its chips do not give its key"));
+                    return Err(stored::damaged(&self.folder.join(CHIPS))("its chips do not give the set's key"));
                 }
                 listener(Progress::Stage(Stage::Proving, Some(instructions)));
                 let (started, advance) = (Instant::now(), |proved| listener(Progress::Advance(proved)));

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use optiprof_chip::ChipSet;
-use optiprof_program::digest;
+use optiprof_program::SizeLimit;
 use optiprof_prover::{AppKey, Commitment};
 
 use crate::guest::Guest;
-use crate::manifest::SetManifest;
-use crate::{Error, Vm, files};
+use crate::manifest::{self, SetManifest};
+use crate::{Error, Vm, stored};
 
 pub(crate) const CHIPS: &str = "chips.json";
 pub(crate) const APP_KEY: &str = "app.vk";
@@ -34,18 +34,28 @@ impl Set {
         Self { folder, manifest, guest: OnceLock::new(), chips: OnceLock::new() }
     }
 
+    /// Of a guest that has no chips yet.
+    pub(crate) fn of_guest(folder: PathBuf, manifest: SetManifest, guest: Guest) -> Self {
+        Self { guest: guest.into(), ..Self::new(folder, manifest) }
+    }
+
     pub fn id(&self) -> &str {
         &self.manifest.id
     }
 
     pub(crate) fn guest(&self) -> Result<&Guest, Error> {
-        once(&self.guest, || Guest::load_copy(&self.folder, &self.manifest.digests))
+        once(&self.guest, || {
+            let guest = Guest::load_copy(&self.folder, &self.manifest.digests)?;
+            if self.manifest.limits.optimised.clock > 1 << guest.program.config.bounds().clock_bits {
+                return Err(stored::damaged(&self.folder.join(manifest::FILE))("its segments outrun the VM's clock"));
+            }
+            Ok(guest)
+        })
     }
 
     pub fn chips(&self) -> Result<&ChipSet, Error> {
         once(&self.chips, || {
-            serde_json::from_slice(&self.intact(CHIPS, &self.manifest.chips_digest)?)
-                .map_err(files::damaged(&self.folder.join(CHIPS)))
+            self.parse(CHIPS, stored::CHIPS, &self.manifest.chips_digest, |bytes| serde_json::from_slice(bytes))
         })
     }
 
@@ -61,18 +71,20 @@ impl Set {
 
     pub(crate) fn app_key(&self, vm: Vm) -> Result<AppKey, Error> {
         Ok(match vm {
-            Vm::Optimised => AppKey::from_bytes(&self.intact(APP_KEY, self.key_digest()?)?)?,
+            Vm::Optimised => self.parse(APP_KEY, stored::KEY, self.key_digest()?, AppKey::from_bytes)?,
             Vm::Stock => AppKey::generate(&self.guest()?.program, &self.manifest.parameters, &ChipSet::default())?,
         })
     }
 
-    fn intact(&self, name: &str, expected: &str) -> Result<Vec<u8>, Error> {
+    /// Reads one of the set's files, which must have the digest that the manifest gives it.
+    fn parse<T, E: ToString>(
+        &self,
+        name: &str,
+        limit: SizeLimit,
+        digest: &str,
+        parse: impl FnOnce(&[u8]) -> Result<T, E>,
+    ) -> Result<T, Error> {
         let path = self.folder.join(name);
-        let bytes = files::read(&path)?;
-        if digest(&bytes) == expected {
-            Ok(bytes)
-        } else {
-            Err(files::damaged(&path)("it does not match the manifest"))
-        }
+        parse(&stored::read_intact(&path, limit, digest)?).map_err(stored::damaged(&path))
     }
 }

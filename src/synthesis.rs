@@ -1,19 +1,15 @@
 //! `synthesize`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
-use optiprof_profiler::Profile;
 use optiprof_program::digest;
 use optiprof_prover::{AppKey, exe_commitment};
 use serde::Serialize;
 
-use crate::guest::Guest;
 use crate::manifest::{self, SetManifest};
+use crate::recording::Recording;
 use crate::{DEFAULT_MEMORY_GIB, Error, Listener, Options, Progress, Stage, Workspace, files, set};
-
-/// The hex digits in a set's id.
-const ID_LENGTH: usize = 12;
 
 /// How chips are made, and how they will be proved.
 #[derive(Clone, Debug)]
@@ -64,17 +60,26 @@ impl Workspace {
     pub fn synthesize(&self, settings: &Settings, listener: Listener) -> Result<Synthesized, Error> {
         settings.check()?;
         self.check_ours()?;
-        let started = Instant::now();
-        let recorded = self.fresh_profile()?.ok_or_else(|| Error::NoProfile(self.folder.clone()))?;
-        let guest = Guest::load_copy(&self.profile_folder(), &recorded.digests)?;
-        let (program, profile) = (&guest.program, Profile::load(&self.profile_folder())?);
-        let mut manifest = SetManifest::new(recorded.digests, &program.config, settings)?;
+        let (started, recording) = (Instant::now(), self.recording()?);
+        let manifest = SetManifest::new(&recording.guest, settings)?;
+        self.compile(&recording, manifest, started, listener)
+    }
+
+    /// Completes `manifest`, and stores the set that it then describes.
+    pub(crate) fn compile(
+        &self,
+        Recording { guest, profile }: &Recording,
+        mut manifest: SetManifest,
+        started: Instant,
+        listener: Listener,
+    ) -> Result<Synthesized, Error> {
+        let program = &guest.program;
         let SetManifest { options, parameters, .. } = &manifest;
 
         listener(Progress::Stage(Stage::ChoosingChips, Some(optiprof_synthesizer::PROGRESS_STEPS as u64)));
         let provable = !options.unbounded;
         let (chips, exe_commitment) = rayon::join(
-            || optiprof_synthesizer::synthesize(program, &profile, options, &|| listener(Progress::Advance(1))),
+            || optiprof_synthesizer::synthesize(program, profile, options, &|| listener(Progress::Advance(1))),
             || provable.then(|| exe_commitment(program, parameters)).transpose(),
         );
         listener(Progress::Stage(Stage::GeneratingKey, None));
@@ -84,17 +89,19 @@ impl Workspace {
         let chips_file = serde_json::to_vec(&chips).expect("chips are plain data");
         (manifest.chips_digest, manifest.key_digest) = (digest(&chips_file), key.as_deref().map(digest));
         manifest.exe_commitment = exe_commitment?;
-        manifest.id = digest(&serde_json::to_vec(&manifest).expect("a manifest is plain data"))[..ID_LENGTH].to_owned();
-        let folder = self.sets_folder().join(&manifest.id);
-        let write = |folder: &Path| {
-            guest.save_copy(folder)?;
-            files::write(&folder.join(set::CHIPS), &chips_file)?;
-            key.iter().try_for_each(|key| files::write(&folder.join(set::APP_KEY), key))?;
-            files::write_json(&folder.join(manifest::FILE), &manifest)
-        };
-        // The same set made again keeps whatever else has been put in its folder.
-        if folder.exists() { write(&folder) } else { files::replace_folder(&folder, write) }?;
-        files::write_json(&self.folder.join(manifest::FILE), &manifest)?;
+        manifest.seal();
+        let (folder, manifest_file) = (self.sets_folder().join(&manifest.id), manifest::to_bytes(&manifest));
+        let mut contents = guest.copy().to_vec();
+        contents.push((set::CHIPS, &chips_file));
+        contents.extend(key.as_deref().map(|key| (set::APP_KEY, key)));
+        contents.push((manifest::FILE, &manifest_file));
+        if folder.exists() {
+            // The same set made again keeps whatever else has been put in its folder.
+            contents.iter().try_for_each(|(name, bytes)| files::write(&folder.join(name), bytes))?;
+        } else {
+            files::replace_folder(&folder, files::Readers::Anyone, &contents)?;
+        }
+        files::write(&self.folder.join(manifest::FILE), &manifest_file)?;
         Ok(Synthesized {
             set: manifest.id,
             chips: chips.chips.len(),

@@ -1,13 +1,15 @@
 //! `tune`: the whole pipeline, judged on inputs that it did not profile.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
 
-use optiprof_program::digest;
+use optiprof_program::{digest, read_file};
 use serde::Serialize;
 
 use crate::guest::Guest;
-use crate::{Error, Figures, Inputs, Job, Listener, Proved, Settings, Vm, Workspace, files};
+use crate::manifest::SetManifest;
+use crate::{Error, Failure, Figures, Input, Inputs, Job, Listener, Progress, Proved, Settings, Stage, Vm, Workspace};
 
 /// One input in this many is held out.
 const HOLD_OUT: usize = 4;
@@ -34,7 +36,8 @@ impl Inputs {
     /// No input is on both sides, even under another name.
     pub fn hold_out(&self, test: Option<Self>) -> Result<[Self; 2], Error> {
         let by_content = |inputs: &Self| -> Result<BTreeMap<_, _>, Error> {
-            inputs.files.iter().rev().map(|path| Ok((digest(&files::read(path)?), path.clone()))).collect()
+            let entry = |path: &PathBuf| Ok((digest(&read_file(path, Input::SIZE_LIMIT)?), path.clone()));
+            inputs.files.iter().rev().map(entry).collect()
         };
         let mut train = by_content(self)?;
         let test = match test {
@@ -56,27 +59,48 @@ impl Inputs {
             Self { files, ..self.clone() }
         }))
     }
+
+    /// The files on which the guest succeeds. The others are added to `failed`.
+    fn provable(&self, guest: &Guest, failed: &mut Vec<Failure>) -> Self {
+        let (runs, failures) = self.each(|run, input| guest.run(&input, self.max_instructions).map(|_| run));
+        failed.extend(failures);
+        Self { files: runs.into_iter().filter_map(|run| self.files.get(run).cloned()).collect(), ..self.clone() }
+    }
 }
 
 impl Workspace {
     /// Records, synthesizes and measures. If `prove`, it then proves with both VMs and verifies the proofs.
+    /// The inputs that succeed are split by [`Inputs::hold_out`].
     pub fn tune(
         &self,
         (elf, config): (&Path, Option<&Path>),
-        [train, test]: &[Inputs; 2],
+        (inputs, test): (&Inputs, Option<&Inputs>),
         settings: &Settings,
         prove: bool,
         listener: Listener,
     ) -> Result<Tuned, Error> {
         // Whatever can be refused is refused before earlier results are replaced.
         settings.check()?;
-        let guest = Guest::load(elf, config)?;
-        (0..test.runs()).try_for_each(|run| guest.run(&test.load(run)?, test.max_instructions).map(drop))?;
+        let guest = Guest::load(elf, config, listener)?;
+        let manifest = SetManifest::new(&guest, settings)?;
+        self.check_ours()?;
+        listener(Progress::Stage(Stage::TryingInputs, None));
+        let mut failed = Vec::new();
+        let (inputs, test) =
+            (inputs.provable(&guest, &mut failed), test.map(|test| test.provable(&guest, &mut failed)));
+        let [train, test] = match inputs.hold_out(test) {
+            Err(Error::Usage(_)) if !failed.is_empty() => return Err(Error::Inputs(failed)),
+            split => split?,
+        };
 
-        self.record(elf, config, train, listener)?;
-        let set = self.set(Some(&self.synthesize(settings, listener)?.set))?;
-        let figures = set.measure(test, listener)?;
-        let longest = (0..test.runs()).max_by_key(|&run| figures.inputs[run].instructions);
+        // The profile stays in memory, since another command may replace the stored one at any time.
+        let (recording, recorded) = self.record_guest(guest, (elf, config), &train, listener)?;
+        let set = self.set(Some(&self.compile(&recording, manifest, Instant::now(), listener)?.set))?;
+        drop(recording);
+        let mut figures = set.measure(&test, listener)?;
+        figures.failed.extend(failed.into_iter().chain(recorded.failed));
+        let longest = figures.inputs.iter().max_by_key(|input| input.instructions);
+        let longest = longest.and_then(|input| (0..test.runs()).find(|&run| test.name(run) == input.name));
         let race = longest.filter(|_| prove && !figures.unbounded).map(|run| {
             let input = test.load(run)?;
             let prove = |vm| {
@@ -97,6 +121,6 @@ impl Workspace {
                 optimised,
             })
         });
-        Ok(Tuned { race: race.transpose()?, profiled: train.runs(), figures })
+        Ok(Tuned { race: race.transpose()?, profiled: recorded.runs, figures })
     }
 }

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use optiprof_program::read_file;
 use optiprof_prover::{AppKey, Commitment, Proof, Recursion, StarkKey};
 use serde::Serialize;
 
-use crate::{Error, Listener, Progress, Set, Stage, Vm, files};
+use crate::{Error, Listener, Progress, Set, Stage, Vm, files, stored};
 
 #[derive(Debug, Serialize)]
 pub struct Verified {
@@ -25,7 +26,7 @@ pub struct Commitments {
 impl Set {
     /// Accepts a proof of the set's executable, made with its chips or with none, aggregated or not.
     pub fn verify(&self, path: &Path, listener: Listener) -> Result<Verified, Error> {
-        let proof = Proof::from_bytes(&files::read(path)?)?;
+        let proof = Proof::from_bytes(&read_file(path, stored::PROOF)?)?;
         let verify = |vm| {
             let public_values = match &proof {
                 Proof::App(proof) => proof.verify(&self.app_key(vm)?, self.exe_commitment()?)?,
@@ -33,11 +34,18 @@ impl Set {
             };
             Ok(Verified { vm, aggregated: matches!(proof, Proof::Aggregated(_)), public_values })
         };
-        verify(Vm::Optimised).or_else(|error: Error| match error {
+        let verdict = verify(Vm::Optimised).or_else(|error: Error| match error {
             Error::Unbounded => verify(Vm::Stock),
-            _ if error.is_rejection() => verify(Vm::Stock).or(Err(error)),
+            _ if error.is_rejection() => {
+                verify(Vm::Stock).map_err(|stock| if stock.is_rejection() { error } else { stock })
+            }
             _ => Err(error),
-        })
+        });
+        // No digest covers the recursion's keys, so they are ruled out before the proof is blamed.
+        if matches!((&proof, &verdict), (Proof::Aggregated(_), Err(error)) if error.is_rejection()) {
+            [Vm::Optimised, Vm::Stock].into_iter().try_for_each(|vm| self.check_stored_stark_key(vm, listener))?;
+        }
+        verdict
     }
 
     pub fn commitments(&self, vm: Vm, listener: Listener) -> Result<Commitments, Error> {
@@ -65,17 +73,34 @@ impl Set {
             .map(|name| self.folder.join(name))
     }
 
+    fn damaged_stark_key(&self, vm: Vm, file: usize, reason: &str) -> Error {
+        Error::DamagedRecursionKey { path: self.stark_key_files(vm)[file].clone(), reason: reason.to_owned() }
+    }
+
     fn stark_key(&self, vm: Vm, listener: Listener) -> Result<StarkKey, Error> {
+        let generate = || Ok(self.generate_recursion(&self.app_key(vm)?, listener)?.key);
+        self.stored_stark_key(vm)?.map_or_else(generate, Ok)
+    }
+
+    fn stored_stark_key(&self, vm: Vm) -> Result<Option<StarkKey>, Error> {
         let [key, baseline] = self.stark_key_files(vm);
         if !(key.exists() && baseline.exists()) {
-            return Ok(self.generate_recursion(&self.app_key(vm)?, listener)?.key);
+            return Ok(None);
         }
-        let stored =
-            StarkKey::from_bytes([&files::read(&key)?, &files::read(&baseline)?]).map_err(files::damaged(&baseline))?;
-        if stored.belongs_to(&self.app_key(vm)?, self.exe_commitment()?) {
-            Ok(stored)
+        let key = StarkKey::from_bytes([&stored::read(&key, stored::KEY)?, &stored::read(&baseline, stored::KEY)?])
+            .map_err(|(file, reason)| self.damaged_stark_key(vm, file, &reason))?;
+        if key.belongs_to(&self.app_key(vm)?, self.exe_commitment()?) {
+            Ok(Some(key))
         } else {
-            Err(files::damaged(&baseline)("it belongs to another set"))
+            Err(self.damaged_stark_key(vm, 1, "it belongs to another set"))
         }
+    }
+
+    /// Derives the recursion's keys again, if any are stored, and refuses stored ones that differ.
+    pub(crate) fn check_stored_stark_key(&self, vm: Vm, listener: Listener) -> Result<(), Error> {
+        let Some(stored) = self.stored_stark_key(vm)?.map(|key| key.to_bytes()) else { return Ok(()) };
+        let derived = self.generate_recursion(&self.app_key(vm)?, listener)?.key.to_bytes();
+        let differing = stored.iter().zip(&derived).position(|(stored, derived)| stored != derived);
+        differing.map_or(Ok(()), |file| Err(self.damaged_stark_key(vm, file, "it is not what the set's key gives")))
     }
 }

@@ -1,27 +1,18 @@
 //! The folder that holds a guest's profile and chip sets.
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
+use optiprof_profiler::TABLES;
 use optiprof_program::digest;
-use serde::Serialize;
 
-use crate::guest::{Guest, load_config};
-use crate::manifest::{self, FORMAT, ProfileManifest, SetManifest};
-use crate::{Error, Inputs, Listener, Progress, Set, Settings, Stage, Vm, files};
+use crate::guest::{Guest, parse_config};
+use crate::manifest::{self, ProfileManifest, SetManifest};
+use crate::{Error, Set, Settings, Vm, files, stored};
+
+pub(crate) const PROFILE: &str = "profile";
 
 pub struct Workspace {
     pub folder: PathBuf,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Recorded {
-    pub runs: usize,
-    pub instructions: u64,
-    pub windows: usize,
-    /// Of running the inputs.
-    pub seconds: f64,
-    pub profile: PathBuf,
 }
 
 impl Workspace {
@@ -30,7 +21,7 @@ impl Workspace {
     }
 
     pub(crate) fn profile_folder(&self) -> PathBuf {
-        self.folder.join("profile")
+        self.folder.join(PROFILE)
     }
 
     pub(crate) fn sets_folder(&self) -> PathBuf {
@@ -43,101 +34,68 @@ impl Workspace {
         self.folder.join(format!("{vm}.{}.proof", if aggregated { "stark" } else { "app" }))
     }
 
-    /// Runs the guest on the inputs and replaces the profile. Chip sets stay.
-    pub fn record(
-        &self,
-        elf: &Path,
-        config: Option<&Path>,
-        inputs: &Inputs,
-        listener: Listener,
-    ) -> Result<Recorded, Error> {
-        let (guest, folder) = (Guest::load(elf, config)?, self.profile_folder());
-        self.check_ours()?;
-        listener(Progress::Stage(Stage::Recording, None));
-        let (started, advance) = (Instant::now(), |instructions| listener(Progress::Advance(instructions)));
-        let profile = optiprof_profiler::record(
-            &guest.program,
-            inputs.runs(),
-            |run| inputs.load(run),
-            inputs.max_instructions,
-            advance,
-        )?;
-        let seconds = started.elapsed().as_secs_f64();
-        let absolute = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-        let manifest = ProfileManifest {
-            format: FORMAT,
-            digests: guest.digests.clone(),
-            guest_path: absolute(elf),
-            config_path: config.map(absolute),
-        };
-        files::replace_folder(&folder, |folder| {
-            profile.save(folder)?;
-            guest.save_copy(folder)?;
-            files::write_json(&folder.join(manifest::FILE), &manifest)
-        })?;
-        Ok(Recorded {
-            runs: profile.runs.len(),
-            instructions: profile.instructions(),
-            windows: profile.windows.len(),
-            seconds,
-            profile: folder,
-        })
-    }
-
-    /// Refuses a folder in which someone else's files have the names that optiprof writes.
+    /// Refuses a folder in which someone else's files, or a later optiprof's, have the names that this one writes.
     pub(crate) fn check_ours(&self) -> Result<(), Error> {
-        let names_digests = |folder: &Path| {
-            let manifest =
-                files::read(&folder.join(manifest::FILE)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-            manifest.is_some_and(|manifest: serde_json::Value| manifest.get("digests").is_some())
+        let (profile, _still) = (self.profile_folder(), files::hold_still(&self.folder));
+        // A manifest that cannot be read is known by what lies beside it.
+        let check = |folder: &Path, replaced: PathBuf, looks_ours: bool| match manifest::read(folder) {
+            Err(error @ (Error::LaterFormat { .. } | Error::Foreign(_))) => Err(error),
+            Ok(None) | Err(_) if replaced.exists() && !looks_ours => Err(Error::Foreign(replaced)),
+            _ => Ok(()),
         };
-        let (profile, current) = (self.profile_folder(), self.folder.join(manifest::FILE));
-        if profile.exists() && !names_digests(&profile) && !profile.join("cells.parquet").exists() {
-            Err(Error::Foreign(profile))
-        } else if current.exists() && !names_digests(&self.folder) && !self.sets_folder().exists() {
-            Err(Error::Foreign(current))
-        } else {
-            Ok(())
-        }
+        check(&profile, profile.clone(), TABLES.iter().any(|table| profile.join(table).exists()))?;
+        check(&self.folder, self.folder.join(manifest::FILE), self.sets_folder().exists())
     }
 
     /// The profile's manifest, once the files that it was recorded from are found unchanged or gone.
     pub(crate) fn fresh_profile(&self) -> Result<Option<ProfileManifest>, Error> {
-        let Some(manifest) = manifest::load::<ProfileManifest>(&self.profile_folder())? else { return Ok(None) };
-        if manifest.guest_path.is_file() && digest(&files::read(&manifest.guest_path)?) != manifest.digests.program {
+        let Some(manifest) = ProfileManifest::load(&self.profile_folder())? else { return Ok(None) };
+        let ProfileManifest { guest_path, config_path, digests, .. } = &manifest;
+        // These paths may name any file, so nothing of what it holds is ever shown.
+        if guest_path.is_file() && digest(&stored::read(guest_path, stored::ELF)?) != digests.program {
             return Err(Error::SourceChanged(manifest.guest_path));
         }
-        match &manifest.config_path {
-            Some(path) if path.is_file() && load_config(path)?.digest() != manifest.digests.config => {
-                Err(Error::SourceChanged(path.clone()))
-            }
-            _ => Ok(Some(manifest)),
+        if let Some(path) = config_path.as_ref().filter(|path| path.is_file())
+            && !parse_config(&stored::read(path, stored::CONFIG)?).is_ok_and(|config| config.digest() == digests.config)
+        {
+            return Err(Error::SourceChanged(path.clone()));
         }
+        Ok(Some(manifest))
     }
 
     /// The set with this id, whatever has been recorded since, or else the current one, unless it is stale.
     pub fn set(&self, id: Option<&str>) -> Result<Set, Error> {
-        let current = || {
-            let recorded = self.fresh_profile()?;
-            match (manifest::load::<SetManifest>(&self.folder)?, recorded) {
-                (Some(set), Some(recorded)) if set.digests != recorded.digests => Err(Error::StaleChips),
-                (Some(set), _) => Ok(set.id),
-                (None, Some(_)) => Err(Error::NoChips(self.folder.clone())),
-                (None, None) => Err(Error::NoProfile(self.folder.clone())),
-            }
+        let Some(id) = id else { return self.current_set() };
+        let folder = self.sets_folder().join(id);
+        match SetManifest::load(&folder)? {
+            Some(manifest) => Ok(Set::new(folder, manifest)),
+            None if folder.is_dir() => Err(Error::Missing(folder.join(manifest::FILE))),
+            None => Err(Error::NoSuchSet { id: id.to_owned(), sets: self.sets_folder() }),
+        }
+    }
+
+    fn current_set(&self) -> Result<Set, Error> {
+        let _still = files::hold_still(&self.folder);
+        let id = match (self.fresh_profile()?, SetManifest::load(&self.folder)?) {
+            (Some(recorded), Some(current)) if current.digests != recorded.digests => return Err(Error::StaleChips),
+            (_, Some(current)) => current.id,
+            (Some(_), None) => return Err(Error::NoChips(self.folder.clone())),
+            (None, None) => return Err(Error::NoProfile(self.folder.clone())),
         };
-        let id = id.map_or_else(current, |id| Ok(id.to_owned()))?;
-        let folder = self.sets_folder().join(&id);
-        let manifest = manifest::load(&folder)?.ok_or(Error::NoSuchSet { id, sets: self.sets_folder() })?;
-        Ok(Set::new(folder, manifest))
+        let set = self.set(Some(&id))?;
+        if set.id() != id {
+            return Err(stored::damaged(&set.folder.join(manifest::FILE))("it belongs to another set"));
+        }
+        Ok(set)
     }
 
     /// As [`Self::set`], but before there are chips, the profiled guest with its own parameters, for the stock VM.
     pub fn set_or_guest(&self, id: Option<&str>) -> Result<Set, Error> {
+        let _still = files::hold_still(&self.folder);
         let (set, folder) = (self.set(id), self.profile_folder());
-        let (Err(Error::NoChips(_)), Ok(Some(recorded))) = (&set, self.fresh_profile()) else { return set };
-        let config = Guest::load_copy(&folder, &recorded.digests)?.program.config;
-        let manifest = SetManifest::new(recorded.digests, &config, &Settings::default())?;
-        Ok(Set::new(folder, manifest))
+        let Err(Error::NoChips(_)) = set else { return set };
+        let Some(recorded) = self.fresh_profile()? else { return set };
+        let guest = Guest::load_copy(&folder, &recorded.digests)?;
+        Ok(Set::of_guest(folder, SetManifest::new(&guest, &Settings::default())?, guest))
     }
 }

@@ -1,13 +1,14 @@
 //! Runs a guest on typical inputs and records what it usually does.
 
+mod fit;
 mod record;
 mod tables;
 
 use std::collections::BTreeMap;
 
 use optiprof_program::Cpu;
-pub use record::{RecordError, record};
-pub use tables::TableError;
+pub use record::{RecordError, record, record_each};
+pub use tables::{TABLES, TableError};
 
 /// The instructions in one window.
 pub const WINDOW_LENGTH: u32 = 1 << 14;

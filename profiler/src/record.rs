@@ -18,7 +18,7 @@ pub enum RecordError {
     Run { name: String, cause: RunError },
 }
 
-/// Runs `count` inputs in parallel, loading each only when its turn comes. `progress` hears of instructions run.
+/// As [`record_each`], but the first input that fails is an error.
 pub fn record(
     program: &Program,
     count: usize,
@@ -26,8 +26,21 @@ pub fn record(
     max_instructions: u64,
     progress: impl Fn(u64) + Sync,
 ) -> Result<Profile, RecordError> {
-    let (sample, totals) = (Sample::default(), Mutex::new(Profile::default()));
-    let runs = (0..count).into_par_iter().map(|run| {
+    let (profile, mut failures) = record_each(program, count, load, max_instructions, progress);
+    failures.pop_first().map_or(Ok(profile), |(_, error)| Err(error))
+}
+
+/// Runs `count` inputs in parallel, loading each only when its turn comes. `progress` hears of instructions run.
+/// An input that fails leaves nothing in the profile, and is returned by its number.
+pub fn record_each(
+    program: &Program,
+    count: usize,
+    load: impl Fn(usize) -> Result<Input, optiprof_program::Error> + Sync,
+    max_instructions: u64,
+    progress: impl Fn(u64) + Sync,
+) -> (Profile, BTreeMap<usize, RecordError>) {
+    let (sample, totals) = (Mutex::new(Sample::default()), Mutex::new(Profile::default()));
+    let outcomes = (0..count).into_par_iter().map(|run| {
         let input = load(run)?;
         let mut recorder = Recorder::new(program, &input, max_instructions);
         while !recorder.interpreter.ended {
@@ -35,17 +48,26 @@ pub fn record(
             progress(window.map_err(|cause| RecordError::Run { name: input.name.clone(), cause })?);
         }
         recorder.add_to(&mut totals.lock().unwrap());
+        recorder.sample.0.into_iter().for_each(|(ticket, window)| sample.lock().unwrap().add(ticket, window));
         Ok(Run { name: input.name, instructions: recorder.interpreter.instructions })
     });
-    let runs = runs.collect::<Result<_, RecordError>>()?;
-    let mut windows: Vec<_> = sample.0.into_inner().unwrap().into_values().collect();
+    let (mut runs, mut failures, mut numbers) = (Vec::new(), BTreeMap::new(), Vec::new());
+    for (input, outcome) in outcomes.collect::<Vec<_>>().into_iter().enumerate() {
+        numbers.push(runs.len() as u32);
+        match outcome {
+            Ok(run) => runs.push(run),
+            Err(error) => _ = failures.insert(input, error),
+        }
+    }
+    let windows = sample.into_inner().unwrap().0.into_values();
+    let mut windows: Vec<_> = windows.map(|window| Window { run: numbers[window.run as usize], ..window }).collect();
     windows.sort_by_key(|window| (window.run, window.offset));
-    Ok(Profile { runs, windows, ..totals.into_inner().unwrap() })
+    (Profile { runs, windows, ..totals.into_inner().unwrap() }, failures)
 }
 
 /// The windows with the lowest tickets. A ticket depends on the window's place alone, and not on threads.
 #[derive(Default)]
-struct Sample(Mutex<BTreeMap<u64, Window>>);
+struct Sample(BTreeMap<u64, Window>);
 
 impl Sample {
     /// SplitMix64's finaliser, which gives each place a different ticket.
@@ -57,15 +79,13 @@ impl Sample {
     }
 
     fn wants(&self, ticket: u64) -> bool {
-        let windows = self.0.lock().unwrap();
-        windows.len() < MAX_WINDOWS || windows.last_key_value().is_some_and(|(&last, _)| ticket < last)
+        self.0.len() < MAX_WINDOWS || self.0.last_key_value().is_some_and(|(&last, _)| ticket < last)
     }
 
-    fn add(&self, ticket: u64, window: Window) {
-        let mut windows = self.0.lock().unwrap();
-        windows.insert(ticket, window);
-        if windows.len() > MAX_WINDOWS {
-            windows.pop_last();
+    fn add(&mut self, ticket: u64, window: Window) {
+        self.0.insert(ticket, window);
+        if self.0.len() > MAX_WINDOWS {
+            self.0.pop_last();
         }
     }
 }
@@ -79,6 +99,8 @@ struct Recorder<'a> {
     indirect_jumps: FxHashMap<(u32, u32), u64>,
     /// For each word, the number of the instruction that last touched it. Untouched pages take no memory.
     last_touch: PagedVec<u32, PAGE_SIZE>,
+    /// Kept apart until the run succeeds, so that one that fails displaces no other's windows.
+    sample: Sample,
 }
 
 impl<'a> Recorder<'a> {
@@ -90,20 +112,22 @@ impl<'a> Recorder<'a> {
             fall_throughs: vec![0; program.instructions().len()],
             indirect_jumps: FxHashMap::default(),
             last_touch: PagedVec::new(program.config.bounds().memory_bytes as usize / 4),
+            sample: Sample::default(),
         }
     }
 
     /// Runs one window's worth of instructions, and returns how many that was.
-    fn window(&mut self, run: u32, sample: &Sample) -> Result<u64, RunError> {
+    fn window(&mut self, run: u32, finished: &Mutex<Sample>) -> Result<u64, RunError> {
         let (offset, start) = (self.interpreter.instructions, self.interpreter.cpu);
         let ticket = Sample::ticket(run, offset);
-        let (wanted, mut accesses, mut instructions) = (sample.wants(ticket), Vec::new(), 0);
+        let wanted = self.sample.wants(ticket) && finished.lock().unwrap().wants(ticket);
+        let (mut accesses, mut instructions) = (Vec::new(), 0);
         while instructions < WINDOW_LENGTH && !self.interpreter.ended {
             accesses.extend(self.step()?.filter(|_| wanted));
             instructions += 1;
         }
         if wanted {
-            sample.add(ticket, Window { run, offset, instructions, start, accesses });
+            self.sample.add(ticket, Window { run, offset, instructions, start, accesses });
         }
         Ok(instructions.into())
     }

@@ -1,5 +1,5 @@
-use optiprof_profiler::{MAX_WINDOWS, Profile, WINDOW_LENGTH, record};
-use optiprof_program::testing::assemble;
+use optiprof_profiler::{MAX_WINDOWS, Profile, TABLES, WINDOW_LENGTH, record, record_each};
+use optiprof_program::testing::{assemble, random_input, random_program};
 use optiprof_program::{Config, Input, Program};
 
 /// Eight instructions read the input, and the loop starts after one more.
@@ -48,9 +48,28 @@ fn a_long_run_keeps_a_bounded_sample_from_all_of_it() {
 
 #[test]
 fn a_profile_comes_back_whole_from_parquet() {
-    let (profile, folder) = (profile(&[7, 30_000]), tempfile::tempdir().unwrap());
-    profile.save(folder.path()).unwrap();
-    assert_eq!(Profile::load(folder.path()).unwrap(), profile);
-    std::fs::write(folder.path().join("edges.parquet"), "PAR1").unwrap();
-    assert!(Profile::load(folder.path()).unwrap_err().to_string().contains("edges.parquet"));
+    for seed in 0..30 {
+        let program = assemble(&random_program(seed), Config::default());
+        let profile = record(&program, 2, |run| Ok(random_input(run as u64, 60, false)), 1 << 20, |_| {}).unwrap();
+        assert_eq!(Profile::from_tables(profile.to_tables(), &program).unwrap(), profile, "seed {seed}");
+    }
+}
+
+#[test]
+fn a_table_of_another_recording_is_refused() {
+    let [ours, other] = [profile(&[7, 30_000]), profile(&[9])].map(|profile| profile.to_tables());
+    assert!(Profile::from_tables(ours.clone(), &counting()).is_ok());
+    for (index, name) in TABLES.iter().enumerate() {
+        let mut tables = ours.clone();
+        tables[index] = other[index].clone();
+        assert!(Profile::from_tables(tables, &counting()).unwrap_err().to_string().contains(name), "{name}");
+    }
+    assert!(Profile::from_tables(ours, &assemble("exit 0", Config::default())).is_err());
+}
+
+#[test]
+fn a_run_that_fails_leaves_nothing_in_the_profile() {
+    let load = |run: usize| Ok(Input::from_bytes(format!("run {}", run / 2), &[5, u32::MAX, 200][run].to_le_bytes()));
+    let (recorded, failures) = record_each(&counting(), 3, load, 100_000, |_| {});
+    assert_eq!((recorded, failures.into_keys().collect()), (profile(&[5, 200]), vec![1]));
 }

@@ -1,10 +1,10 @@
 //! The VM's configuration, as `openvm.toml` gives it.
 
-use openvm_circuit::arch::SystemConfig;
+use openvm_circuit::arch::{AddressSpaceHostConfig, MemoryCellType, SystemConfig};
 use openvm_sdk::config::AppConfig;
 use openvm_sdk_config::SdkVmConfig;
 
-use crate::{Error, Space, digest};
+use crate::{Error, Space, digest, without_panic};
 
 /// What `cargo openvm` assumes where there is no `openvm.toml`.
 const DEFAULT: &str = "[app_vm_config.rv32i]\n[app_vm_config.rv32m]\n[app_vm_config.io]\n";
@@ -33,10 +33,15 @@ impl Default for Config {
 
 impl Config {
     pub fn from_toml(text: &str) -> Result<Self, Error> {
-        let app = toml::from_str(text).map_err(|error| Error::Config(error.to_string()))?;
+        let app = without_panic(|| toml::from_str(text)).map_err(Error::Config)?;
+        let app = app.map_err(|error| Error::Config(error.to_string()))?;
         let config = Self { text: text.to_owned(), app };
         let (vm, memory) = (&config.app.app_vm_config, &config.system().memory_config);
         let public_values = config.system().num_public_values;
+        let tuple_tables = [
+            vm.rv32m.map(|extension| extension.range_tuple_checker_sizes),
+            vm.bigint.map(|extension| extension.range_tuple_checker_sizes),
+        ];
         let refusal = if vm.rv32i.is_none() {
             "it lacks the table [app_vm_config.rv32i]. Add it"
         } else if vm.deferral.is_some() {
@@ -44,18 +49,35 @@ impl Config {
         } else if memory.addr_spaces.len() <= Space::PublicValues as usize {
             "`addr_spaces` must list the registers, the memory and the public values"
         } else if !public_values.is_power_of_two()
-            || public_values < 8
+            || !(8..=1 << 20).contains(&public_values)
             || public_values != memory.addr_spaces[Space::PublicValues as usize].num_cells
         {
-            "`num_public_values` must be a power of two from 8 up, and the `num_cells` of address space 3"
+            "`num_public_values` must be a power of two from 8 to 2^20, and the `num_cells` of address space 3"
         } else if !(8..=20).contains(&memory.decomp) || memory.timestamp_max_bits > 2 * memory.decomp {
             "`decomp` must be from 8 to 20, and at least half of `timestamp_max_bits`"
         } else if !(16..=29).contains(&memory.timestamp_max_bits) || !(17..=29).contains(&memory.pointer_max_bits) {
             "`timestamp_max_bits` must be from 16 to 29, and `pointer_max_bits` from 17 to 29"
+        } else if !(2..=8).contains(&memory.addr_space_height)
+            || memory.addr_spaces.len() > (1 << memory.addr_space_height) + 1
+        {
+            "`addr_space_height` must be from 2 to 8, and high enough for `addr_spaces`"
+        } else if !memory.addr_spaces.iter().enumerate().all(is_usable) {
+            "address spaces 1 to 3 must have the layout `U8`, the first with 128 cells or more, and none may pass 2^29 cells or 2 GiB"
+        } else if !tuple_tables.into_iter().flatten().all(holds_products) {
+            "`range_tuple_checker_sizes` must be powers of two from 256 and from 2048, with a product of at most 2^26"
         } else {
             return Ok(config);
         };
         Err(Error::Config(refusal.to_owned()))
+    }
+
+    /// The keys that OpenVM passes over. A misspelt one leaves a default in force.
+    pub fn ignored_keys(&self) -> Vec<String> {
+        let mut keys = Vec::new();
+        let note = |key: serde_ignored::Path| keys.push(key.to_string().replace(".?", ""));
+        let _: Result<AppConfig<SdkVmConfig>, _> =
+            toml::Deserializer::parse(&self.text).and_then(|tables| serde_ignored::deserialize(tables, note));
+        keys
     }
 
     pub fn system(&self) -> &SystemConfig {
@@ -75,4 +97,19 @@ impl Config {
             memory_bytes: memory.addr_spaces[Space::Memory as usize].num_cells.min(1 << memory.pointer_max_bits) as u32,
         }
     }
+}
+
+/// The interpreter takes each [`Space`] for plain bytes, and every space is mapped whole.
+fn is_usable((index, space): (usize, &AddressSpaceHostConfig)) -> bool {
+    let holds_bytes = (Space::Registers as usize..=Space::PublicValues as usize).contains(&index);
+    (!holds_bytes || space.layout == MemoryCellType::U8)
+        && (index != Space::Registers as usize || space.num_cells >= 128)
+        && space.num_cells <= 1 << 29
+        && space.size() <= 1 << 31
+}
+
+/// Whether a table of these sizes has every byte and carry of a multiplication, and fits a proof.
+fn holds_products([bytes, carries]: [u32; 2]) -> bool {
+    let rows = u64::from(bytes) * u64::from(carries);
+    bytes >= 256 && carries >= 2048 && rows.is_power_of_two() && rows <= 1 << 26
 }

@@ -1,10 +1,19 @@
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{io, path::PathBuf};
+
+use crate::SizeLimit;
 
 /// A guest, configuration or input that cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot read {}: {cause}. Check the path", path.display())]
     Read { path: PathBuf, cause: io::Error },
+    #[error("{} is larger than {} MiB, the limit for {}. Check that it is the right file", path.display(), limit.mebibytes, limit.kind)]
+    TooLarge { path: PathBuf, limit: SizeLimit },
+    #[error(
+        "the guest's code and static data take {mebibytes} MiB, and the limit is {limit} MiB. Put large buffers on the heap"
+    )]
+    ImageTooLarge { mebibytes: u64, limit: u64 },
     #[error("not an RV32IM ELF: {0}. Pass the ELF that `cargo openvm build` makes")]
     NotElf(String),
     #[error("OpenVM cannot transpile the guest: {0}. If it uses extensions, pass its openvm.toml with --config")]
@@ -36,8 +45,18 @@ pub enum RunError {
     Stuck { pc: u32 },
     #[error("the guest has not ended after {limit} instructions. If it needs more, raise --max-instructions")]
     TooLong { limit: u64 },
+    #[error("the guest asks for more random bytes than its memory holds, at pc {pc:#x}")]
+    TooMuchRandomness { pc: u32 },
     #[error("OpenVM stopped the guest: {0}")]
     Stock(String),
+}
+
+/// Runs another crate's code on data that it may refuse by panicking. The error is the panic's message.
+pub fn without_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        message.unwrap_or("it is malformed").to_owned()
+    })
 }
 
 fn last_words(output: &str) -> String {

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use p3_field::PrimeCharacteristicRing;
 use serde::{Deserialize, de::IgnoredAny};
 
-use crate::{Error, F, P};
+use crate::{Error, F, P, SizeLimit, read_file};
 
-/// A guest's memory could not hold more.
-const MAX_FILE_BYTES: u64 = 1 << 29;
+/// How the names end, in lower case, of the files that Windows leaves in a folder and hides.
+const HIDDEN_BY_WINDOWS: [&str; 3] = ["/thumbs.db", "/desktop.ini", ":zone.identifier"];
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -29,6 +29,9 @@ pub enum InputFormat {
 }
 
 impl Input {
+    /// A guest's memory could not hold more.
+    pub const SIZE_LIMIT: SizeLimit = SizeLimit { kind: "an input", mebibytes: 512 };
+
     pub fn from_bytes(name: impl Into<String>, bytes: &[u8]) -> Self {
         Self { name: name.into(), reads: vec![elements(bytes)] }
     }
@@ -43,8 +46,7 @@ impl Input {
                 continue;
             }
             let entries = fs::read_dir(path).and_then(Iterator::collect::<Result<Vec<_>, _>>).map_err(unreadable)?;
-            let visible = entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-            let mut found: Vec<_> = visible.map(fs::DirEntry::path).filter(|path| !path.is_dir()).collect();
+            let mut found: Vec<_> = entries.iter().filter(|entry| is_input(entry)).map(fs::DirEntry::path).collect();
             if found.is_empty() {
                 let reason = "the folder holds no files. Name a folder that holds the inputs themselves".to_owned();
                 return Err(Error::Input { path: path.clone(), reason });
@@ -57,23 +59,23 @@ impl Input {
 
     /// With no `format`, a `.json` file with a top-level `input` key is OpenVM's form and any other is raw.
     pub fn load(path: &Path, format: Option<InputFormat>) -> Result<Self, Error> {
-        let unreadable = |cause| Error::Read { path: path.to_owned(), cause };
+        Self::parse(path, &read_file(path, Self::SIZE_LIMIT)?, format)
+    }
+
+    /// As [`Self::load`], for a file that has been read.
+    pub fn parse(path: &Path, bytes: &[u8], format: Option<InputFormat>) -> Result<Self, Error> {
         let invalid = |reason| Error::Input { path: path.to_owned(), reason };
-        if path.metadata().map_err(unreadable)?.len() > MAX_FILE_BYTES {
-            return Err(invalid("it is larger than a guest's 512 MiB of memory".to_owned()));
-        }
-        let bytes = fs::read(path).map_err(unreadable)?;
-        let text = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes);
+        let text = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes);
         let advise = |reason| invalid(format!("{reason}. To pass its bytes as they are, add --input-format raw"));
         let format = match format {
             Some(format) => format,
             None if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) => {
-                json_format(text).map_err(|error| advise(format!("it is not JSON: {error}")))?
+                json_format(text).map_err(advise)?
             }
             None => InputFormat::Raw,
         };
         let reads = match format {
-            InputFormat::Raw => vec![elements(&bytes)],
+            InputFormat::Raw => vec![elements(bytes)],
             InputFormat::OpenVm => openvm_reads(text).map_err(advise)?,
         };
         Ok(Self { name: path.display().to_string(), reads })
@@ -84,10 +86,31 @@ fn elements(bytes: &[u8]) -> Vec<F> {
     bytes.iter().copied().map(F::from_u8).collect()
 }
 
-fn json_format(text: &[u8]) -> serde_json::Result<InputFormat> {
-    serde_json::from_slice::<IgnoredAny>(text)?;
-    let keys = serde_json::from_slice::<BTreeMap<String, IgnoredAny>>(text);
-    Ok(if keys.is_ok_and(|keys| keys.contains_key("input")) { InputFormat::OpenVm } else { InputFormat::Raw })
+fn is_input(entry: &fs::DirEntry) -> bool {
+    let name = format!("/{}", entry.file_name().display()).to_lowercase();
+    !name.starts_with("/.") && !HIDDEN_BY_WINDOWS.iter().any(|end| name.ends_with(end)) && !entry.path().is_dir()
+}
+
+/// A near miss of OpenVM's form is an error, since a proof of its raw bytes would look like a success.
+fn json_format(text: &[u8]) -> Result<InputFormat, String> {
+    let not_json = |error| format!("it is not JSON in UTF-8: {error}");
+    let lists = if text.trim_ascii_start().starts_with(b"{") {
+        let keys: BTreeMap<String, IgnoredAny> = serde_json::from_slice(text).map_err(not_json)?;
+        if keys.contains_key("input") {
+            return Ok(InputFormat::OpenVm);
+        }
+        serde_json::from_slice::<BTreeMap<&str, Vec<&str>>>(text).map(|lists| lists.into_values().collect())
+    } else {
+        serde_json::from_slice::<IgnoredAny>(text).map_err(not_json)?;
+        serde_json::from_slice(text).map(|list| vec![list])
+    };
+    let is_read = |text: &&str| (text.starts_with("0x") || text.starts_with("0X")) && openvm_read(text).is_ok();
+    match lists.as_deref() {
+        Ok([list]) if !list.is_empty() && list.iter().all(is_read) => {
+            Err("it holds a list of OpenVM's reads, but not under the key \"input\"".to_owned())
+        }
+        _ => Ok(InputFormat::Raw),
+    }
 }
 
 fn openvm_reads(text: &[u8]) -> Result<Vec<Vec<F>>, String> {
@@ -109,7 +132,7 @@ fn openvm_read(text: &str) -> Result<Vec<F>, String> {
         Some((2, rest)) if rest.len().is_multiple_of(4) => {
             let words = rest.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word));
             let element = |word| (i64::from(word) < P).then(|| F::from_u32(word));
-            words.map(|word| element(word).ok_or(format!("{word:#x} is not a field element"))).collect()
+            words.map(|word| element(word).ok_or_else(|| format!("{word:#x} is not a field element"))).collect()
         }
         _ => Err("it must be 01 and then bytes, or 02 and then 4-byte field elements".to_owned()),
     }

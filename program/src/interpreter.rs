@@ -1,9 +1,11 @@
 //! A plain, fast run with no trace. It refuses whatever the stock VM cannot prove.
 
 use openvm_circuit::arch::Arena as _;
-use openvm_rv32im_transpiler::MAX_HINT_BUFFER_WORDS;
+use openvm_instructions::SysPhantom;
+use openvm_rv32im_transpiler::{MAX_HINT_BUFFER_WORDS, Rv32Phantom};
+use p3_field::PrimeField32;
 
-use crate::{Arena, Input, Instruction, Operand, Program, Reg, RunError, Space, StockVm, System};
+use crate::{Arena, Input, Instruction, Operand, Program, Reg, RunError, Space, StockVm, System, without_panic};
 
 pub const DEFAULT_MAX_INSTRUCTIONS: u64 = 10_000_000_000;
 /// How much of the guest's output is kept to explain a failure.
@@ -181,18 +183,35 @@ impl<'a> Interpreter<'a> {
             System::Print { pointer, length } => {
                 let (address, length) = (self.cpu.get(pointer), self.cpu.get(length) as usize);
                 let text = self.vm.bytes(Space::Memory).get(address as usize..address as usize + length);
-                self.output.extend(text.ok_or(RunError::Access { pc, address })?);
+                self.output
+                    .extend(&text.ok_or(RunError::Access { pc, address })?[length.saturating_sub(KEPT_OUTPUT)..]);
                 self.output.drain(..self.output.len().saturating_sub(KEPT_OUTPUT));
             }
-            System::Hint { .. } | System::Reveal { .. } | System::Phantom => {
-                for (pointer, value) in (0..).step_by(4).zip(self.cpu.registers) {
-                    self.vm.set_word(Space::Registers, pointer, value);
-                }
-                self.vm.state.set_pc(pc);
-                (self.scratch.trace_offset, self.vm.state.memory.timestamp) = (0, 1);
-                self.vm.execute(&mut self.scratch)?;
-            }
+            System::Phantom => self.phantom()?,
+            System::Hint { .. } | System::Reveal { .. } => self.run_stock()?,
         }
         Ok(())
+    }
+
+    fn phantom(&mut self) -> Result<(), RunError> {
+        let pc = self.cpu.pc;
+        let transpiled = self.vm.program.transpiled(pc).ok_or(RunError::NoInstruction { pc })?;
+        let kind = transpiled.c.as_canonical_u32() as u16;
+        // OpenVM draws all the random words at once, so one instruction could exhaust the host's memory.
+        let words = || self.cpu.registers[transpiled.a.as_canonical_u32() as usize / 4] as usize;
+        if kind == Rv32Phantom::HintRandom as u16 && 4 * words() > self.memory_bytes {
+            return Err(RunError::TooMuchRandomness { pc });
+        }
+        if kind == SysPhantom::Nop as u16 { Ok(()) } else { self.run_stock() }
+    }
+
+    fn run_stock(&mut self) -> Result<(), RunError> {
+        for (pointer, value) in (0..).step_by(4).zip(self.cpu.registers) {
+            self.vm.set_word(Space::Registers, pointer, value);
+        }
+        self.vm.state.set_pc(self.cpu.pc);
+        (self.scratch.trace_offset, self.vm.state.memory.timestamp) = (0, 1);
+        // OpenVM asserts what it takes for granted, such as that a hint is of 1 to 1,023 words.
+        without_panic(|| self.vm.execute(&mut self.scratch)).map_err(RunError::Stock)?
     }
 }

@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
-use object::read::elf::{ElfFile32, FileHeader};
+use object::read::elf::{ElfFile32, FileHeader, ProgramHeader};
 use object::{LittleEndian, elf};
 use openvm_circuit::arch::{ExecutorInventory, VmExecutionConfig};
-use openvm_instructions::exe::VmExe;
+use openvm_instructions::{exe::VmExe, instruction::Instruction as Transpiled};
 use openvm_sdk_config::{SdkVmConfig, TranspilerConfig};
 use openvm_transpiler::{FromElf, elf::Elf, openvm_platform::memory::MEM_SIZE};
 
-use crate::{Config, Error, F, Instruction, System, decode::decode};
+use crate::{Config, Error, F, Instruction, System, decode::decode, without_panic};
+
+/// OpenVM keeps each byte of code and static data, zero or not, as an entry of a map.
+const MAX_IMAGE_MIB: u64 = 64;
 
 pub struct Program {
     pub exe: Arc<VmExe<F>>,
@@ -30,14 +33,30 @@ impl Program {
         if file.elf_header().e_flags(LittleEndian) & (elf::EF_RISCV_RVC | elf::EF_RISCV_FLOAT_ABI) != 0 {
             return Err(not_elf("it uses compressed or floating-point instructions"));
         }
+        let segments = file.elf_program_headers().iter().filter(|header| header.p_type(LittleEndian) == elf::PT_LOAD);
+        let (mut image_bytes, mut image_end) = (0, 0);
+        for segment in segments {
+            let size = u64::from(segment.p_memsz(LittleEndian));
+            image_bytes += size;
+            image_end = image_end.max(u64::from(segment.p_vaddr(LittleEndian)) + size);
+        }
+        if image_bytes > MAX_IMAGE_MIB << 20 {
+            return Err(Error::ImageTooLarge { mebibytes: image_bytes.div_ceil(1 << 20), limit: MAX_IMAGE_MIB });
+        }
         let elf = Elf::decode(bytes, MEM_SIZE as u32).map_err(|error| Error::NotElf(error.to_string()))?;
-        let exe = VmExe::from_elf(elf, config.app.app_vm_config.transpiler());
-        Self::from_exe(exe.map_err(|error| Error::Transpile(error.to_string()))?, config)
+        if image_end > config.bounds().memory_bytes.into() {
+            return Err(Error::Config(format!(
+                "its memory ends below the guest's data, at {image_end:#x}. Enlarge it"
+            )));
+        }
+        let exe = without_panic(|| VmExe::from_elf(elf, config.app.app_vm_config.transpiler()));
+        Self::from_exe(exe.map_err(Error::Transpile)?.map_err(|error| Error::Transpile(error.to_string()))?, config)
     }
 
     /// The executable must come from OpenVM's transpiler, whose conventions decoding relies on.
     pub(crate) fn from_exe(exe: VmExe<F>, config: Config) -> Result<Self, Error> {
-        let executors = VmExecutionConfig::<F>::create_executors(&config.app.app_vm_config)
+        let executors = without_panic(|| VmExecutionConfig::<F>::create_executors(&config.app.app_vm_config))
+            .map_err(Error::Config)?
             .map_err(|error| Error::Config(error.to_string()))?;
         let slots = exe.program.instructions_and_debug_infos.iter().zip((exe.program.pc_base..).step_by(4));
         let (instructions, executor_ids) = slots
@@ -67,6 +86,11 @@ impl Program {
     #[inline(always)]
     pub fn at(&self, pc: u32) -> Instruction {
         self.instructions.get(self.index(pc)).copied().unwrap_or(Instruction::System(System::Missing))
+    }
+
+    /// The instruction at `pc` as OpenVM has it.
+    pub(crate) fn transpiled(&self, pc: u32) -> Option<&Transpiled<F>> {
+        self.exe.program.get_instruction_and_debug_info(self.index(pc)).map(|(instruction, _)| instruction)
     }
 
     /// The index of the stock executor that runs the instruction at `pc`.

@@ -73,8 +73,8 @@ impl<'a> StockVm<'a> {
     /// Runs the instruction at the pc. OpenVM panics on a bad address, so the interpreter must have run it first.
     pub fn execute(&mut self, arena: &mut Arena) -> Result<(), RunError> {
         let (program, pc) = (self.program, self.state.pc());
-        let found = program.executor(pc).zip(program.exe.program.get_instruction_and_debug_info(program.index(pc)));
-        let (executor, (instruction, _)) = found.ok_or(RunError::NoInstruction { pc })?;
+        let found = program.executor(pc).zip(program.transpiled(pc));
+        let (executor, instruction) = found.ok_or(RunError::NoInstruction { pc })?;
         let executor = &program.executors.executors[executor];
         PreflightExecutor::execute(executor, self.state.into_mut(arena), instruction).map_err(|error| match error {
             ExecutionError::HintOutOfBounds { .. } => RunError::InputExhausted { pc },

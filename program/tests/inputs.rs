@@ -42,10 +42,26 @@ fn doubtful_json_is_an_error_that_names_the_way_out() {
 }
 
 #[test]
+fn a_damaged_openvm_file_is_never_raw_bytes() {
+    let whole = r#"{"input": ["0x01ff02", "0x0201000100"]}"#;
+    let cut = (0..whole.len()).map(|length| whole[..length].to_owned());
+    let changes = [("input", "Input"), ("input", "inputs"), ("ff", "fg"), ("ff", "f"), ("]", ",]"), ("\"", "'")];
+    let others = [whole.repeat(2), r#"["0x01ff02"]"#.to_owned(), r#"{"input": "0x01ff02"}"#.to_owned()];
+    for text in cut.chain(changes.map(|(from, to)| whole.replace(from, to))).chain(others) {
+        assert!(load("in.json", &text, None).unwrap_err().to_string().contains("--input-format raw"), "{text}");
+    }
+    for text in [r#"["01", "02"]"#, r#"{"Input": 1}"#, r#"{"hashes": ["0x01ff", "0x7700"]}"#, "[]"] {
+        assert_eq!(load("in.json", text, None).unwrap()[0].len(), text.len());
+    }
+}
+
+#[test]
 fn a_folder_gives_its_visible_files_in_order() {
     let folder = tempfile::tempdir().unwrap();
     let paths = [folder.path().to_owned()];
     assert!(matches!(Input::files(&paths), Err(Error::Input { .. })));
-    ["b", "a", ".DS_Store"].iter().for_each(|name| fs::write(folder.path().join(name), "").unwrap());
-    assert_eq!(Input::files(&paths).unwrap(), ["a", "b"].map(|name| folder.path().join(name)));
+    ["b", "a 1", ".DS_Store", "._b", "Thumbs.db", "desktop.ini", "b:Zone.Identifier"]
+        .iter()
+        .for_each(|name| fs::write(folder.path().join(name), "").unwrap());
+    assert_eq!(Input::files(&paths).unwrap(), ["a 1", "b"].map(|name| folder.path().join(name)));
 }

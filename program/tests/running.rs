@@ -41,6 +41,7 @@ fn runs_that_cannot_be_proved_are_refused() {
     assert!(matches!(failure("next_read; addi x1, x0, 2; hint_word x1; exit 0"), RunError::Access { address: 2, .. }));
     assert!(matches!(failure("input; input; exit 0"), RunError::InputExhausted { .. }));
     assert!(matches!(failure("input; hint_word x31; exit 0"), RunError::InputExhausted { .. }));
+    assert!(matches!(failure("next_read; hint_buffer x0, x0; exit 0"), RunError::Stock(_)));
     assert!(matches!(failure("addi x1, x0, 1"), RunError::NoInstruction { .. }));
     assert!(matches!(failure("auipc x1, 0; jalr x0, 10(x1); exit 0; exit 0"), RunError::NoInstruction { .. }));
     assert!(matches!(failure("here: jal x0, here"), RunError::Stuck { .. }));
@@ -56,7 +57,8 @@ fn the_top_of_memory_is_reachable() {
 
 #[test]
 fn only_a_whole_rv32im_elf_loads() {
-    let elf = include_bytes!("../../guests/bin/counter.elf");
+    // On the heap it is aligned, as a file that has been read is.
+    let elf = &include_bytes!("../../guests/bin/counter.elf").to_vec();
     let changed = |offset: usize, byte: u8| [&elf[..offset], &[byte], &elf[offset + 1..]].concat();
     assert!(Program::from_elf(elf, Config::default()).is_ok());
     // Empty, text, cut short, 64-bit, for x86, and with compressed instructions.
@@ -77,4 +79,22 @@ fn a_configuration_is_known_by_its_settings() {
     assert!(
         ["", "[app_vm_config.io]", "rv32i"].iter().all(|text| matches!(Config::from_toml(text), Err(Error::Config(_))))
     );
+}
+
+#[test]
+fn the_keys_that_openvm_passes_over_are_known() {
+    let typed = "name = 1\n[app_vm_config.rv32i]\n[app_vm_config.kecak]\n[app_vm_config.rv32m]\nsizes = [256, 8192]";
+    let mut keys = Config::from_toml(typed).unwrap().ignored_keys();
+    keys.sort();
+    assert_eq!(keys, ["app_vm_config.kecak", "app_vm_config.rv32m.sizes", "name"]);
+    assert!(Config::default().ignored_keys().is_empty());
+}
+
+#[test]
+fn a_small_elf_that_claims_a_huge_image_is_refused() {
+    let mut elf = include_bytes!("../../guests/bin/counter.elf").to_vec();
+    let word = |offset: usize| u32::from_le_bytes(elf[offset..][..4].try_into().unwrap()) as usize;
+    let first_loaded = (word(28)..).step_by(32).find(|&header| word(header) == 1).unwrap();
+    elf[first_loaded + 20..][..4].copy_from_slice(&(400u32 << 20).to_le_bytes());
+    assert!(matches!(Program::from_elf(&elf, Config::default()), Err(Error::ImageTooLarge { .. })));
 }

@@ -72,8 +72,11 @@ impl StarkKey {
         [key, serde_json::to_vec_pretty(&baseline).expect("a baseline is plain data")]
     }
 
-    pub fn from_bytes([key, baseline]: [&[u8]; 2]) -> Result<Self, Error> {
-        let baseline = serde_json::from_slice::<VerificationBaselineJson>(baseline).map_err(openvm)?.into();
-        Ok(Self(VmStarkVerifyingKey { mvk: bitcode::deserialize(key).map_err(openvm)?, baseline }))
+    /// An error says which of the two is at fault.
+    pub fn from_bytes([key, baseline]: [&[u8]; 2]) -> Result<Self, (usize, String)> {
+        let mvk = bitcode::deserialize(key).map_err(|_| (0, "it is cut short, or is not a key".to_owned()))?;
+        let baseline: VerificationBaselineJson =
+            serde_json::from_slice(baseline).map_err(|error| (1, error.to_string()))?;
+        Ok(Self(VmStarkVerifyingKey { mvk, baseline: baseline.into() }))
     }
 }

@@ -13,7 +13,7 @@ mod vm;
 
 pub use aggregate::{Recursion, StarkKey};
 pub use keys::{AppKey, Commitment, Parameters, exe_commitment, parameters_with_height};
-pub use limits::{DEFAULT_MEMORY_GIB, SegmentLimits};
+pub use limits::{DEFAULT_MEMORY_GIB, SegmentLimits, check_parameters};
 pub use measure::{Measurement, Meter, Sizes};
 use openvm_stark_sdk::config::baby_bear_poseidon2::{BabyBearPoseidon2Config, BabyBearPoseidon2CpuEngine};
 use optiprof_program::RunError;

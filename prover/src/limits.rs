@@ -4,7 +4,7 @@ use openvm_sdk::config::MAX_NUM_CHILDREN_LEAF;
 use openvm_sdk_config::SdkVmConfig;
 use optiprof_chip::cost;
 use optiprof_fallback::Limits;
-use optiprof_program::Config;
+use optiprof_program::{Config, P};
 use serde::{Deserialize, Serialize};
 
 use crate::{AppKey, Error, Parameters};
@@ -26,6 +26,11 @@ const MIN_SEGMENT_BYTES: u64 = 5 << 29;
 /// How many times more memory the CPU prover takes than OpenVM's segmentation reckons.
 const STOCK_UNDERESTIMATE: f64 = 7.5;
 
+/// No codeword is longer than this power of two in the field.
+const TWO_ADICITY: usize = 27;
+/// A proof of work is one field element.
+const MAX_GRINDING_BITS: usize = 30;
+
 /// Where segments end, with chips and without.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SegmentLimits {
@@ -34,6 +39,29 @@ pub struct SegmentLimits {
     pub optimised: Limits,
     /// OpenVM's `segmentation_max_memory`.
     pub stock_memory: u64,
+}
+
+/// Names a proof parameter with which OpenVM would panic or never finish. Security is judged later, from the key.
+pub fn check_parameters(parameters: &Parameters) -> Result<(), String> {
+    let Parameters { l_skip, n_stack, w_stack, log_blowup, whir, logup, max_constraint_degree } = parameters;
+    let within = |name: &str, value: usize, least: usize, most: usize| {
+        let refusal = || format!("`{name}` must be from {least} to {most}, and not {value}");
+        (least..=most).contains(&value).then_some(()).ok_or_else(refusal)
+    };
+    within("log_blowup", *log_blowup, 1, 8)?;
+    within("l_skip", *l_skip, 0, 10)?;
+    within("n_stack", *n_stack, 1, TWO_ADICITY - log_blowup - l_skip)?;
+    within("w_stack", *w_stack, 1, 1 << 24)?;
+    within("max_constraint_degree", *max_constraint_degree, 3, 16)?;
+    within("k", whir.k, 1, (l_skip + n_stack).min(10))?;
+    within("rounds", whir.rounds.len(), 1, (l_skip + n_stack) / whir.k)?;
+    whir.rounds.iter().try_for_each(|round| within("num_queries", round.num_queries, 1, 1 << 14))?;
+    within("mu_pow_bits", whir.mu_pow_bits, 0, MAX_GRINDING_BITS)?;
+    within("query_phase_pow_bits", whir.query_phase_pow_bits, 0, MAX_GRINDING_BITS)?;
+    within("folding_pow_bits", whir.folding_pow_bits, 0, MAX_GRINDING_BITS)?;
+    within("pow_bits", logup.pow_bits, 0, MAX_GRINDING_BITS)?;
+    within("max_interaction_count", logup.max_interaction_count as usize, 1, P as usize)?;
+    within("log_max_message_length", logup.log_max_message_length as usize, 1, 20)
 }
 
 impl SegmentLimits {
@@ -54,6 +82,20 @@ impl SegmentLimits {
             optimised: Limits { rows, cells, messages, clock: 1 << config.bounds().clock_bits },
             stock_memory,
         })
+    }
+
+    /// Whether [`Self::new`] could have given anything like these. Others would stall a run or exhaust memory.
+    pub fn are_plausible(&self, parameters: &Parameters) -> bool {
+        if check_parameters(parameters).is_err() {
+            return false;
+        }
+        let Limits { rows, cells, messages, clock } = self.optimised;
+        let most_cells = (parameters.w_stack as u64) << parameters.log_stacked_height();
+        rows == 1 << parameters.log_stacked_height()
+            && (most_cells.min(1 << 20)..=most_cells).contains(&cells)
+            && (1 << 20..=1 << 29).contains(&messages)
+            && (1 << 16..=1 << 28).contains(&clock)
+            && (1 << 27..=self.memory).contains(&self.stock_memory)
     }
 
     /// As many as the allowance has room for, and at least one. The keys do not depend on it.

@@ -1,11 +1,10 @@
 //! Proofs in OpenVM's formats, checked by OpenVM's verifiers.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use openvm_circuit::arch::ContinuationVmProof;
+use openvm_sdk::OPENVM_VERSION;
 use openvm_sdk::prover::verify_app_proof_with_expected_exe_commit;
 use openvm_sdk::types::VersionedVmStarkProof;
-use optiprof_program::F;
+use optiprof_program::{F, without_panic};
 use p3_field::PrimeField32;
 
 use crate::{AppKey, Commitment, Engine, Error, Protocol, Sizes};
@@ -29,9 +28,15 @@ impl Proof {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
-        let aggregated = serde_json::from_slice(bytes).map(Self::Aggregated);
-        let either = aggregated.or_else(|_| bitcode::deserialize(bytes).map(AppProof).map(Self::App));
-        either.map_err(|_| Error::Rejected("the file is damaged, or is not a proof".to_owned()))
+        match serde_json::from_slice::<VersionedVmStarkProof>(bytes) {
+            Ok(proof) if proof.version == format!("v{OPENVM_VERSION}") => Ok(Self::Aggregated(proof)),
+            Ok(VersionedVmStarkProof { version, .. }) => {
+                Err(Error::Rejected(format!("it is of OpenVM {version:?}, and this optiprof has v{OPENVM_VERSION}")))
+            }
+            Err(_) => bitcode::deserialize(bytes)
+                .map(|proof| Self::App(AppProof(proof)))
+                .map_err(|_| Error::Rejected("the file is damaged, or is not a proof".to_owned())),
+        }
     }
 }
 
@@ -65,7 +70,7 @@ impl AppProof {
 
 /// Runs a verifier that returns the public values. OpenVM's verifiers panic on some malformed proofs.
 pub(crate) fn verified(verifier: impl FnOnce() -> Result<Vec<F>, String>) -> Result<Vec<u8>, Error> {
-    let values = catch_unwind(AssertUnwindSafe(verifier)).unwrap_or_else(|_| Err("it is malformed".to_owned()));
+    let values = without_panic(verifier).unwrap_or_else(|_| Err("it is malformed".to_owned()));
     let byte = |value: F| u8::try_from(value.as_canonical_u32()).map_err(|_| "a public value is not a byte".to_owned());
     values.and_then(|values| values.into_iter().map(byte).collect()).map_err(Error::Rejected)
 }

@@ -12,6 +12,10 @@ use tempfile::TempDir;
 /// The lowest there is, which makes small proofs quick.
 pub const HEIGHT: &str = "19";
 
+/// The set in the fixture, and its folder in a [`Project::stored`].
+pub const SET_ID: &str = "62d3814a98d6";
+pub const SET: &str = "optiprof/sets/62d3814a98d6";
+
 /// A proof uses every core and gigabytes of memory, so the tests that make one take turns.
 pub fn turn() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
@@ -26,11 +30,31 @@ pub fn dataset(guest: &str, part: &str) -> String {
     format!("{}/datasets/{guest}/{part}", env!("CARGO_MANIFEST_DIR"))
 }
 
-pub struct Project(TempDir);
+/// A folder as the first release wrote it, for the guest `counter.elf` in the current folder.
+fn fixture() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1")
+}
+
+pub struct Project {
+    folder: TempDir,
+    /// Shell commands that run before each `optiprof`, in its process.
+    pub prelude: String,
+}
 
 impl Project {
     pub fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        Self { folder: TempDir::new().unwrap(), prelude: String::new() }
+    }
+
+    /// With a copy of the fixture as its working folder, `counter.elf`, and an input named `input`.
+    pub fn stored() -> Self {
+        let project = Self::new();
+        for (path, bytes) in files(&fixture()) {
+            project.write(&format!("optiprof/{}", path.display()), bytes);
+        }
+        fs::copy(elf("counter"), project.path("counter.elf")).unwrap();
+        project.write("input", [1, 2, 3]);
+        project
     }
 
     /// With a copy of the guest as `guest.elf`, and chips from its training inputs.
@@ -43,15 +67,33 @@ impl Project {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), bytes).unwrap();
     }
 
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    /// Changes the fixture's set as a forger would, who gives it the id that fits.
+    pub fn forge_manifest(&self, change: impl FnOnce(&mut Value)) {
+        let name = format!("{SET}/manifest.json");
+        let mut manifest: Value = serde_json::from_slice(&self.read(&name)).unwrap();
+        change(&mut manifest);
+        manifest["id"] = "".into();
+        manifest["id"] = optiprof_program::digest(manifest.to_string().as_bytes())[..SET_ID.len()].into();
+        self.write(&name, manifest.to_string());
+    }
+
     pub fn run(&self, arguments: &[&str]) -> Output {
-        Command::new(env!("CARGO_BIN_EXE_optiprof")).args(arguments).current_dir(&self.0).output().unwrap()
+        let script = format!("set -e\n{}\nexec \"$0\" \"$@\"", self.prelude);
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_optiprof")]).args(arguments);
+        shell.current_dir(&self.folder).output().unwrap()
     }
 
     pub fn json(&self, arguments: &[&str]) -> Value {
@@ -62,14 +104,17 @@ impl Project {
 
     /// The command must end with `status`, say `words`, and change no file.
     pub fn refuses(&self, arguments: &[&str], status: i32, words: &str) {
-        let before = files(self.0.path());
+        let before = files(self.folder.path());
         let output = self.run(arguments);
         let message = String::from_utf8_lossy(&output.stderr);
         assert_eq!(output.status.code(), Some(status), "{arguments:?}: {message}");
         assert!(message.contains(words) && !message.contains("internal fault"), "{arguments:?}: {message}");
-        assert!(before == files(self.0.path()), "{arguments:?} changed the files");
+        assert!(before == files(self.folder.path()), "{arguments:?} changed the files");
     }
 }
+
+/// Only the tests of size limits make such files, which are holes.
+const HUGE: u64 = 256 << 20;
 
 pub fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let mut found = BTreeMap::new();
@@ -77,7 +122,7 @@ pub fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
         let name = PathBuf::from(entry.file_name());
         if entry.path().is_dir() {
             found.extend(files(&entry.path()).into_iter().map(|(path, bytes)| (name.join(path), bytes)));
-        } else {
+        } else if entry.metadata().is_ok_and(|file| file.is_file() && file.len() < HUGE) {
             found.insert(name, fs::read(entry.path()).unwrap());
         }
     }

@@ -2,5 +2,8 @@
 
 mod commands;
 mod errors;
+mod failures;
 mod harness;
 mod soundness;
+mod stored;
+mod writing;

@@ -156,11 +156,16 @@ pub struct SettingArgs {
 
 impl InputArgs {
     pub fn inputs(&self) -> Result<Inputs, Error> {
+        self.inputs_at(&self.input)
+    }
+
+    /// Other paths, with the same format and limit.
+    pub fn inputs_at(&self, paths: &[PathBuf]) -> Result<Inputs, Error> {
         let format = self.input_format.map(|format| match format {
             Format::Raw => InputFormat::Raw,
             Format::Openvm => InputFormat::OpenVm,
         });
-        Ok(Inputs { format, max_instructions: self.max_instructions, ..Inputs::new(&self.input)? })
+        Ok(Inputs { format, max_instructions: self.max_instructions, ..Inputs::new(paths)? })
     }
 }
 

@@ -15,7 +15,7 @@ use anyhow::{Result, anyhow};
 use args::{Args, Command};
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
-use optiprof::{Error, Job, Listener, Progress, Stage, Vm, Workspace};
+use optiprof::{Error, Failure, Job, Listener, Progress, Stage, Vm, Workspace};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -29,11 +29,17 @@ static PANIC: Mutex<String> = Mutex::new(String::new());
 struct Report {
     json: Value,
     text: String,
+    /// The inputs that the result leaves out.
+    failed: Vec<Failure>,
 }
 
 impl Report {
     fn new<T: Serialize>(result: &T, text: fn(&T) -> String) -> Result<Self> {
-        Ok(Self { json: serde_json::to_value(result)?, text: text(result) })
+        Ok(Self { json: serde_json::to_value(result)?, text: text(result), failed: Vec::new() })
+    }
+
+    fn without(self, failed: &[Failure]) -> Self {
+        Self { failed: failed.to_vec(), ..self }
     }
 }
 
@@ -41,9 +47,13 @@ fn main() -> ExitCode {
     let args = Args::parse();
     std::panic::set_hook(Box::new(|panic| *PANIC.lock().unwrap() = panic.to_string()));
     answer(&args).unwrap_or_else(|error| {
-        eprintln!("error: {error}");
+        tell("error", &error.to_string());
         ExitCode::from(FAILED)
     })
+}
+
+fn tell(label: &str, message: &str) {
+    eprintln!("{label}: {}", message.lines().map(tables::printable).collect::<Vec<_>>().join("\n"));
 }
 
 fn answer(args: &Args) -> Result<ExitCode> {
@@ -60,32 +70,37 @@ fn answer(args: &Args) -> Result<ExitCode> {
     };
     let outcome = catch_unwind(AssertUnwindSafe(|| run(args, &listener)));
     bar.finish_and_clear();
-    match outcome.map_err(|_| anyhow!("internal fault, please report it: {}", PANIC.lock().unwrap()))? {
-        Ok(report) => {
-            writeln!(stdout, "{}", if args.json { report.json.to_string() } else { report.text })?;
-            Ok(ExitCode::SUCCESS)
+    let error = match outcome.map_err(|_| anyhow!("internal fault, please report it: {}", PANIC.lock().unwrap()))? {
+        Ok(Report { json, text, failed }) => {
+            writeln!(stdout, "{}", if args.json { json.to_string() } else { text })?;
+            failed.iter().for_each(|failure| tell("error", &failure.error));
+            anyhow::ensure!(failed.is_empty(), "{} input(s) failed, and the result is of the others", failed.len());
+            return Ok(ExitCode::SUCCESS);
         }
-        Err(error)
-            if error.downcast_ref().is_some_and(Error::is_rejection)
-                && matches!(args.command, Command::Verify { .. }) =>
-        {
-            eprintln!("error: {error}. If it was made with an earlier chip set, name that set with --set");
-            if args.json {
-                writeln!(
-                    stdout,
-                    "{}",
-                    json!({ "verified": false, "public_values": null, "reason": error.to_string() })
-                )?;
-            }
-            Ok(ExitCode::from(REJECTED))
+        Err(error) => error,
+    };
+    let (json, status) = match (error.downcast_ref(), &args.command) {
+        (Some(Error::Inputs(failed)), _) => {
+            failed.iter().for_each(|failure| tell("error", &failure.error));
+            (json!({ "failed": failed }), FAILED)
         }
-        Err(error) => Err(error),
+        (Some(error), Command::Verify { proof, .. }) if error.is_rejection() => {
+            let advice = "If it was made with an earlier chip set, name that set with --set";
+            tell("error", &format!("{}: {error}. {advice}", proof.display()));
+            (json!({ "verified": false, "public_values": null, "reason": error.to_string() }), REJECTED)
+        }
+        _ => return Err(error),
+    };
+    if args.json {
+        writeln!(stdout, "{json}")?;
     }
+    Ok(ExitCode::from(status))
 }
 
 fn show(bar: &ProgressBar, progress: Progress) {
     match progress {
         Progress::Advance(amount) => bar.inc(amount),
+        Progress::Warning(warning) => bar.suspend(|| tell("warning", &warning)),
         Progress::Stage(stage, _) if bar.is_hidden() => eprintln!("{}", stage.name()),
         Progress::Stage(stage, length) => {
             let template = if length.is_some() { "{msg} {wide_bar} {elapsed}" } else { "{spinner} {msg} {elapsed}" };
@@ -102,15 +117,16 @@ fn run(args: &Args, listener: Listener) -> Result<Report> {
     let workspace = Workspace::new(&args.dir);
     let vm = |stock: bool| if stock { Vm::Stock } else { Vm::Optimised };
     match &args.command {
-        Command::Record { guest, inputs } => Report::new(
-            &workspace.record(&guest.guest, guest.config.as_deref(), &inputs.inputs()?, listener)?,
-            tables::recorded,
-        ),
+        Command::Record { guest, inputs } => {
+            let recorded = workspace.record(&guest.guest, guest.config.as_deref(), &inputs.inputs()?, listener)?;
+            Ok(Report::new(&recorded, tables::recorded)?.without(&recorded.failed))
+        }
         Command::Synthesize { settings } => {
             Report::new(&workspace.synthesize(&settings.announce()?, listener)?, tables::synthesized)
         }
         Command::Measure { inputs, set } => {
-            Report::new(&set.open(&workspace, true)?.measure(&inputs.inputs()?, listener)?, tables::figures)
+            let figures = set.open(&workspace, true)?.measure(&inputs.inputs()?, listener)?;
+            Ok(Report::new(&figures, tables::figures)?.without(&figures.failed))
         }
         Command::Prove { inputs, set, stock, aggregate, output } => {
             let (set, inputs, vm) = (set.open(&workspace, !stock)?, inputs.inputs()?, vm(*stock));
@@ -139,12 +155,10 @@ fn run(args: &Args, listener: Listener) -> Result<Report> {
             Report::new(&set.open(&workspace, !stock)?.commitments(vm(*stock), listener)?, tables::commitments)
         }
         Command::Tune { guest, inputs, test, settings, no_prove } => {
-            let test = (!test.is_empty()).then(|| optiprof::Inputs::new(test)).transpose()?;
-            let (settings, split) = (settings.announce()?, inputs.inputs()?.hold_out(test)?);
-            Report::new(
-                &workspace.tune((&guest.guest, guest.config.as_deref()), &split, &settings, !no_prove, listener)?,
-                tables::tuned,
-            )
+            let test = (!test.is_empty()).then(|| inputs.inputs_at(test)).transpose()?;
+            let (settings, guest) = (settings.announce()?, (guest.guest.as_path(), guest.config.as_deref()));
+            let tuned = workspace.tune(guest, (&inputs.inputs()?, test.as_ref()), &settings, !no_prove, listener)?;
+            Ok(Report::new(&tuned, tables::tuned)?.without(&tuned.figures.failed))
         }
     }
 }

@@ -5,6 +5,11 @@ use optiprof::{Commitments, Figures, Proved, Recorded, Summary, Synthesized, Tun
 
 const UNBOUNDED: &str = "unbounded: no proof can hold this set, so it can only be measured";
 
+/// A name, or a quotation from a file, may hold anything, and stays text.
+pub fn printable(line: &str) -> String {
+    line.replace(char::is_control, "\u{fffd}")
+}
+
 pub fn recorded(recorded: &Recorded) -> String {
     let Recorded { runs, instructions, seconds, profile, .. } = recorded;
     format!(
@@ -27,9 +32,11 @@ pub fn figures(figures: &Figures) -> String {
     let row = |name: &str, instructions: u64, Summary { factors, hit_rate, coverage }: Summary| {
         let factors = [factors.riscv_cells, factors.cells, factors.messages].map(|factor| format!("{factor:.2}x"));
         let shares = [hit_rate, coverage].map(|share| format!("{:.1}%", 100.0 * share));
-        // A file's name may hold anything, and stays text.
-        let name = name.replace(char::is_control, "\u{fffd}");
-        [name, HumanCount(instructions).to_string()].into_iter().chain(factors).chain(shares).collect::<Vec<_>>()
+        [printable(name), HumanCount(instructions).to_string()]
+            .into_iter()
+            .chain(factors)
+            .chain(shares)
+            .collect::<Vec<_>>()
     };
     let header = ["input", "instructions", "RISC-V cells", "all cells", "messages", "hit rate", "coverage"];
     let mut rows = vec![header.map(String::from).to_vec()];
