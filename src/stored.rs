@@ -10,7 +10,7 @@ pub const ELF: SizeLimit = SizeLimit { kind: "an ELF", mebibytes: 512 };
 pub const CONFIG: SizeLimit = SizeLimit { kind: "a configuration", mebibytes: 1 };
 pub const MANIFEST: SizeLimit = SizeLimit { kind: "a manifest", mebibytes: 1 };
 pub const TABLE: SizeLimit = SizeLimit { kind: "a profile table", mebibytes: 256 };
-pub const CHIPS: SizeLimit = SizeLimit { kind: "a chip file", mebibytes: 512 };
+pub const CHIPS: SizeLimit = SizeLimit { kind: "a chip file", mebibytes: 1024 };
 pub const KEY: SizeLimit = SizeLimit { kind: "a key", mebibytes: 256 };
 pub const PROOF: SizeLimit = SizeLimit { kind: "a proof", mebibytes: 1024 };
 

@@ -1,5 +1,6 @@
 //! The VM's configuration, as `openvm.toml` gives it.
 
+use num_bigint::BigUint;
 use openvm_circuit::arch::{AddressSpaceHostConfig, MemoryCellType, SystemConfig};
 use openvm_sdk::config::AppConfig;
 use openvm_sdk_config::SdkVmConfig;
@@ -62,7 +63,11 @@ impl Config {
         {
             "`addr_space_height` must be from 2 to 8, and high enough for `addr_spaces`"
         } else if !memory.addr_spaces.iter().enumerate().all(is_usable) {
-            "address spaces 1 to 3 must have the layout `U8`, the first with 128 cells or more, and none may pass 2^29 cells or 2 GiB"
+            "address space 0 must be empty, 1 must have 128 cells or more, 1 to 3 must have the layout `U8`, and none may pass 2^29 cells or 2 GiB"
+        } else if config.system().max_constraint_degree >= 7 && config.app.system_params.max_constraint_degree < 7 {
+            "a `max_constraint_degree` of 7 or more must be given in [system_params] too"
+        } else if !vm.modular.iter().flat_map(|modular| &modular.supported_moduli).all(is_workable_modulus) {
+            "`supported_moduli` must be odd primes of at most 384 bits. Check their digits"
         } else if !tuple_tables.into_iter().flatten().all(holds_products) {
             "`range_tuple_checker_sizes` must be powers of two from 256 and from 2048, with a product of at most 2^26"
         } else {
@@ -104,7 +109,8 @@ fn is_usable((index, space): (usize, &AddressSpaceHostConfig)) -> bool {
     let holds_bytes = (Space::Registers as usize..=Space::PublicValues as usize).contains(&index);
     (!holds_bytes || space.layout == MemoryCellType::U8)
         && (index != Space::Registers as usize || space.num_cells >= 128)
-        && space.num_cells <= 1 << 29
+        && space.num_cells <= if index == 0 { 0 } else { 1 << 29 }
+        && space.layout != MemoryCellType::F { size: 0 }
         && space.size() <= 1 << 31
 }
 
@@ -112,4 +118,10 @@ fn is_usable((index, space): (usize, &AddressSpaceHostConfig)) -> bool {
 fn holds_products([bytes, carries]: [u32; 2]) -> bool {
     let rows = u64::from(bytes) * u64::from(carries);
     bytes >= 256 && carries >= 2048 && rows.is_power_of_two() && rows <= 1 << 26
+}
+
+/// Unless a modulus is 3, 5 or 7 modulo 8, OpenVM searches for a non-residue, and for ever if it is not prime.
+fn is_workable_modulus(modulus: &BigUint) -> bool {
+    let passes_fermat = || BigUint::from(2u32).modpow(&(modulus - 1u32), modulus) == 1u32.into();
+    modulus.bit(0) && modulus.bits() <= 384 && (modulus.bit(1) || modulus.bit(2) || passes_fermat())
 }

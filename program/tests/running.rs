@@ -98,3 +98,10 @@ fn a_small_elf_that_claims_a_huge_image_is_refused() {
     elf[first_loaded + 20..][..4].copy_from_slice(&(400u32 << 20).to_le_bytes());
     assert!(matches!(Program::from_elf(&elf, Config::default()), Err(Error::ImageTooLarge { .. })));
 }
+
+#[test]
+fn a_modulus_that_would_hang_openvm_is_refused() {
+    let with = |modulus| format!("[app_vm_config.rv32i]\n[app_vm_config.modular]\nsupported_moduli = [\"{modulus}\"]");
+    assert!([7, 15, 998_244_353].into_iter().all(|modulus| Config::from_toml(&with(modulus)).is_ok()));
+    assert!([0, 1, 4, 998_244_361].into_iter().all(|modulus| Config::from_toml(&with(modulus)).is_err()));
+}

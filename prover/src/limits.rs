@@ -61,7 +61,7 @@ pub fn check_parameters(parameters: &Parameters) -> Result<(), String> {
     within("folding_pow_bits", whir.folding_pow_bits, 0, MAX_GRINDING_BITS)?;
     within("pow_bits", logup.pow_bits, 0, MAX_GRINDING_BITS)?;
     within("max_interaction_count", logup.max_interaction_count as usize, 1, P as usize)?;
-    within("log_max_message_length", logup.log_max_message_length as usize, 1, 20)
+    within("log_max_message_length", logup.log_max_message_length as usize, 5, 20)
 }
 
 impl SegmentLimits {

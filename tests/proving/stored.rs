@@ -145,6 +145,7 @@ fn no_path_or_number_in_a_manifest_is_trusted() {
         ("/parameters/whir/rounds", json!([])),
         ("/parameters/whir/rounds/0/num_queries", json!(1u64 << 40)),
         ("/parameters/logup/pow_bits", json!(64)),
+        ("/parameters/logup/log_max_message_length", json!(4)),
         ("/limits/optimised/rows", json!(0)),
         ("/limits/optimised/cells", json!(1)),
         ("/limits/optimised/messages", json!(u64::MAX)),
