@@ -43,6 +43,12 @@ pub enum Error {
     Foreign(PathBuf),
     #[error("the chips were made with --unbounded, so they can only be measured. Run `optiprof synthesize` without it")]
     Unbounded,
+    #[error("{} is one chip set, which cannot be changed. Name another folder with --dir", .0.display())]
+    IsSet(PathBuf),
+    #[error(
+        "the set fails its check: {0}. If the guest, key and commitment are the ones that you meant, do not use it"
+    )]
+    Refuted(String),
     #[error("{0}")]
     Usage(String),
 }

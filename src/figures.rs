@@ -68,8 +68,7 @@ impl Summary {
 
 impl Set {
     pub fn measure(&self, inputs: &Inputs, listener: Listener) -> Result<Figures, Error> {
-        let (guest, chips) = rayon::join(|| self.guest(), || self.chips());
-        let (guest, chips) = (guest?, chips?);
+        let (chips, guest) = (self.chips()?, self.guest()?);
         listener(Progress::Stage(Stage::Measuring, Some(inputs.runs() as u64)));
         let meter = Meter::new(&guest.program, &self.manifest.parameters, self.manifest.limits)?;
         let measure = |_, input: Input| {

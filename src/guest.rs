@@ -39,23 +39,43 @@ fn load_config(path: &Path, listener: Listener) -> Result<Config, Error> {
     Ok(config)
 }
 
+fn read_elf(path: &Path) -> Result<Vec<u8>, Error> {
+    if path.is_dir() {
+        return Err(unusable(path)(NotElf("it is a folder".to_owned())));
+    }
+    Ok(read_file(path, stored::ELF)?)
+}
+
+fn read_elf_copy(folder: &Path, expected: &Digests) -> Result<Vec<u8>, Error> {
+    stored::read_intact(&folder.join(ELF), stored::ELF, &expected.program)
+}
+
+fn read_config_copy(folder: &Path, expected: &Digests) -> Result<Config, Error> {
+    let path = folder.join(CONFIG);
+    let config = parse_config(&stored::read(&path, stored::CONFIG)?).map_err(stored::damaged(&path))?;
+    stored::check_digest(&path, &config.digest(), &expected.config).map(|()| config)
+}
+
 impl Guest {
     pub fn load(elf_path: &Path, config_path: Option<&Path>, listener: Listener) -> Result<Self, Error> {
-        if elf_path.is_dir() {
-            return Err(unusable(elf_path)(NotElf("it is a folder".to_owned())));
-        }
-        let elf = read_file(elf_path, stored::ELF)?;
+        let elf = read_elf(elf_path)?;
         let config = config_path.map(|path| load_config(path, listener)).transpose()?.unwrap_or_default();
         Self::new((elf, elf_path), (config, config_path.unwrap_or(elf_path)))
     }
 
     pub fn load_copy(folder: &Path, expected: &Digests) -> Result<Self, Error> {
-        let (elf_path, config_path) = (folder.join(ELF), folder.join(CONFIG));
-        let elf = stored::read_intact(&elf_path, stored::ELF, &expected.program)?;
-        let config = parse_config(&stored::read(&config_path, stored::CONFIG)?);
-        let config = config.map_err(stored::damaged(&config_path))?;
-        stored::check_digest(&config_path, &config.digest(), &expected.config)?;
-        Self::new((elf, &elf_path), (config, &config_path))
+        let elf = read_elf_copy(folder, expected)?;
+        Self::new((elf, &folder.join(ELF)), (read_config_copy(folder, expected)?, &folder.join(CONFIG)))
+    }
+
+    /// The user's own ELF, with the configuration that `folder` keeps.
+    pub fn load_beside(elf_path: &Path, folder: &Path, expected: &Digests) -> Result<Self, Error> {
+        Self::new((read_elf(elf_path)?, elf_path), (read_config_copy(folder, expected)?, &folder.join(CONFIG)))
+    }
+
+    /// A copy of the ELF need not be in `folder`, but one that is there must be the right one.
+    pub fn check_copy(folder: &Path, expected: &Digests) -> Result<(), Error> {
+        if folder.join(ELF).exists() { read_elf_copy(folder, expected).map(drop) } else { Ok(()) }
     }
 
     fn new((elf, elf_path): (Vec<u8>, &Path), (config, config_path): (Config, &Path)) -> Result<Self, Error> {

@@ -1,8 +1,10 @@
 //! A profile-guided compiler that makes OpenVM proofs cheaper.
 //!
 //! A [`Workspace`] is the folder that holds a guest's profile and chip sets. [`Workspace::record`] and
-//! [`Workspace::synthesize`] fill it, and a [`Set`] from it measures, proves and verifies.
+//! [`Workspace::synthesize`] fill it, and a [`Set`] from it measures, proves, verifies and checks itself.
 
+mod checking;
+mod derivations;
 mod error;
 mod figures;
 mod files;
@@ -12,6 +14,7 @@ mod manifest;
 mod progress;
 mod proving;
 mod recording;
+mod recursion;
 mod set;
 mod stored;
 mod synthesis;
@@ -19,11 +22,12 @@ mod tune;
 mod verifying;
 mod workspace;
 
+pub use checking::{Checked, Published, Rejected};
 pub use error::Error;
 pub use figures::{Factors, Figures, InputFigures, Summary};
 pub use inputs::{Failure, Inputs};
 pub use optiprof_program::{DEFAULT_MAX_INSTRUCTIONS, Input, InputFormat};
-pub use optiprof_prover::{DEFAULT_MEMORY_GIB, Proof};
+pub use optiprof_prover::{Commitment, DEFAULT_MEMORY_GIB, Proof};
 pub use optiprof_synthesizer::Options;
 pub use progress::{Listener, Progress, Stage};
 pub use proving::{Job, Proved, Vm};

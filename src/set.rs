@@ -1,6 +1,6 @@
 //! One chip set, with everything that proving and verifying need of it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use optiprof_chip::ChipSet;
@@ -9,7 +9,7 @@ use optiprof_prover::{AppKey, Commitment};
 
 use crate::guest::Guest;
 use crate::manifest::{self, SetManifest};
-use crate::{Error, Vm, stored};
+use crate::{Error, Listener, Vm, stored};
 
 pub(crate) const CHIPS: &str = "chips.json";
 pub(crate) const APP_KEY: &str = "app.vk";
@@ -20,6 +20,7 @@ pub struct Set {
     pub(crate) manifest: SetManifest,
     guest: OnceLock<Guest>,
     chips: OnceLock<ChipSet>,
+    pub(crate) exe_commitment: OnceLock<Commitment>,
 }
 
 fn once<T>(cell: &OnceLock<T>, load: impl FnOnce() -> Result<T, Error>) -> Result<&T, Error> {
@@ -31,12 +32,23 @@ fn once<T>(cell: &OnceLock<T>, load: impl FnOnce() -> Result<T, Error>) -> Resul
 
 impl Set {
     pub(crate) fn new(folder: PathBuf, manifest: SetManifest) -> Self {
-        Self { folder, manifest, guest: OnceLock::new(), chips: OnceLock::new() }
+        let exe_commitment = manifest.exe_commitment.map(OnceLock::from).unwrap_or_default();
+        Self { folder, manifest, guest: OnceLock::new(), chips: OnceLock::new(), exe_commitment }
     }
 
     /// Of a guest that has no chips yet.
     pub(crate) fn of_guest(folder: PathBuf, manifest: SetManifest, guest: Guest) -> Self {
         Self { guest: guest.into(), ..Self::new(folder, manifest) }
+    }
+
+    /// Verifies and checks against this guest, whatever the set says that it is for. Without a configuration, the
+    /// set's own is used.
+    pub fn for_guest(self, elf: &Path, config: Option<&Path>, listener: Listener) -> Result<Self, Error> {
+        let guest = match config {
+            Some(_) => Guest::load(elf, config, listener)?,
+            None => Guest::load_beside(elf, &self.folder, &self.manifest.digests)?,
+        };
+        Ok(Self { guest: guest.into(), chips: OnceLock::new(), exe_commitment: OnceLock::new(), ..self })
     }
 
     pub fn id(&self) -> &str {
@@ -55,13 +67,24 @@ impl Set {
 
     pub fn chips(&self) -> Result<&ChipSet, Error> {
         once(&self.chips, || {
-            self.parse(CHIPS, stored::CHIPS, &self.manifest.chips_digest, |bytes| serde_json::from_slice(bytes))
+            let (guest, chips) = rayon::join(|| self.guest(), || self.unchecked_chips());
+            let chips = guest.and(chips)?;
+            self.fits_guest(&chips).map(|()| chips)
         })
+    }
+
+    pub(crate) fn unchecked_chips(&self) -> Result<ChipSet, Error> {
+        self.parse(CHIPS, stored::CHIPS, &self.manifest.chips_digest, |bytes| serde_json::from_slice(bytes))
+    }
+
+    pub(crate) fn fits_guest(&self, chips: &ChipSet) -> Result<(), Error> {
+        let misfit = |(chip, reason)| stored::damaged(&self.folder.join(CHIPS))(format!("in chip {chip}, {reason}"));
+        chips.wellformed(&self.guest()?.program).map_err(misfit)
     }
 
     pub(crate) fn exe_commitment(&self) -> Result<Commitment, Error> {
         let compute = || Ok(optiprof_prover::exe_commitment(&self.guest()?.program, &self.manifest.parameters)?);
-        self.manifest.exe_commitment.map_or_else(compute, Ok)
+        once(&self.exe_commitment, compute).copied()
     }
 
     /// The digest of the key, which only a set that can be proved has.

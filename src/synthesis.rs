@@ -4,12 +4,15 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use optiprof_program::digest;
-use optiprof_prover::{AppKey, exe_commitment};
+use optiprof_prover::exe_commitment;
 use serde::Serialize;
 
+use crate::checking::{checked_key, remove_rejected};
 use crate::manifest::{self, SetManifest};
 use crate::recording::Recording;
-use crate::{DEFAULT_MEMORY_GIB, Error, Listener, Options, Progress, Stage, Workspace, files, set};
+use crate::{
+    DEFAULT_MEMORY_GIB, Error, Listener, Options, Progress, Rejected, Stage, Workspace, derivations, files, set,
+};
 
 /// How chips are made, and how they will be proved.
 #[derive(Clone, Debug)]
@@ -29,7 +32,11 @@ pub struct Synthesized {
     pub messages: usize,
     pub facts: usize,
     pub unbounded: bool,
+    /// Left out of the set. Each is a fault of the compiler.
+    pub rejected: Vec<Rejected>,
     pub seconds: f64,
+    /// The part of `seconds` that went to checking the chips.
+    pub check_seconds: f64,
     pub folder: PathBuf,
 }
 
@@ -48,7 +55,6 @@ impl Settings {
             Self { log_stacked_height: Some(height @ (..19 | 25..)), .. } => {
                 format!("--log-stacked-height must be from 19 to 24, and not {height}")
             }
-
             _ => return Ok(()),
         };
         Err(Error::Usage(refusal))
@@ -78,22 +84,29 @@ impl Workspace {
 
         listener(Progress::Stage(Stage::ChoosingChips, Some(optiprof_synthesizer::PROGRESS_STEPS as u64)));
         let provable = !options.unbounded;
-        let (chips, exe_commitment) = rayon::join(
+        let (mut chips, exe_commitment) = rayon::join(
             || optiprof_synthesizer::synthesize(program, profile, options, &|| listener(Progress::Advance(1))),
             || provable.then(|| exe_commitment(program, parameters)).transpose(),
         );
+        listener(Progress::Stage(Stage::CheckingChips, None));
+        let checking = Instant::now();
+        let (rejected, check_seconds) = (remove_rejected(program, &mut chips), checking.elapsed().as_secs_f64());
+        for chip in &rejected {
+            listener(Progress::Warning(format!("left out {chip}. This is a bug in optiprof. Please report it")));
+        }
         listener(Progress::Stage(Stage::GeneratingKey, None));
-        let key =
-            provable.then(|| AppKey::generate(program, parameters, &chips)).transpose()?.map(|key| key.to_bytes());
+        let key = provable.then(|| checked_key(program, parameters, &chips)).transpose()?.map(|key| key.to_bytes());
 
         let chips_file = serde_json::to_vec(&chips).expect("chips are plain data");
         (manifest.chips_digest, manifest.key_digest) = (digest(&chips_file), key.as_deref().map(digest));
         manifest.exe_commitment = exe_commitment?;
         manifest.seal();
         let (folder, manifest_file) = (self.sets_folder().join(&manifest.id), manifest::to_bytes(&manifest));
+        let derivations_file = provable.then(|| derivations::to_bytes(&chips, &manifest.chips_digest));
         let mut contents = guest.copy().to_vec();
         contents.push((set::CHIPS, &chips_file));
         contents.extend(key.as_deref().map(|key| (set::APP_KEY, key)));
+        contents.extend(derivations_file.as_deref().map(|file| (derivations::FILE, file)));
         contents.push((manifest::FILE, &manifest_file));
         if folder.exists() {
             // The same set made again keeps whatever else has been put in its folder.
@@ -109,7 +122,9 @@ impl Workspace {
             messages: chips.chips.iter().map(|chip| chip.circuit.messages.len()).sum(),
             facts: chips.chips.iter().map(|chip| chip.facts().count()).sum(),
             unbounded: !provable,
+            rejected,
             seconds: started.elapsed().as_secs_f64(),
+            check_seconds,
             folder,
         })
     }

@@ -1,17 +1,20 @@
 //! `verify` and `commit`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use optiprof_program::read_file;
-use optiprof_prover::{AppKey, Commitment, Proof, Recursion, StarkKey};
+use optiprof_prover::{Commitment, Proof};
 use serde::Serialize;
 
-use crate::{Error, Listener, Progress, Set, Stage, Vm, files, stored};
+use crate::guest::Guest;
+use crate::{Error, Listener, Set, Vm, stored};
 
 #[derive(Debug, Serialize)]
 pub struct Verified {
     pub vm: Vm,
     pub aggregated: bool,
+    /// The executable that the proof is of.
+    pub app_exe_commit: Commitment,
     #[serde(with = "hex")]
     pub public_values: Vec<u8>,
 }
@@ -27,18 +30,23 @@ impl Set {
     /// Accepts a proof of the set's executable, made with its chips or with none, aggregated or not.
     pub fn verify(&self, path: &Path, listener: Listener) -> Result<Verified, Error> {
         let proof = Proof::from_bytes(&read_file(path, stored::PROOF)?)?;
+        Guest::check_copy(&self.folder, &self.manifest.digests)?;
+        let app_exe_commit = self.exe_commitment()?;
         let verify = |vm| {
             let public_values = match &proof {
-                Proof::App(proof) => proof.verify(&self.app_key(vm)?, self.exe_commitment()?)?,
+                Proof::App(proof) => proof.verify(&self.app_key(vm)?, app_exe_commit)?,
                 Proof::Aggregated(proof) => self.stark_key(vm, listener)?.verify(proof)?,
             };
-            Ok(Verified { vm, aggregated: matches!(proof, Proof::Aggregated(_)), public_values })
+            Ok(Verified { vm, aggregated: matches!(proof, Proof::Aggregated(_)), app_exe_commit, public_values })
         };
         let verdict = verify(Vm::Optimised).or_else(|error: Error| match error {
             Error::Unbounded => verify(Vm::Stock),
-            _ if error.is_rejection() => {
-                verify(Vm::Stock).map_err(|stock| if stock.is_rejection() { error } else { stock })
-            }
+            _ if error.is_rejection() => verify(Vm::Stock).map_err(|stock| match stock {
+                // A verifier who has no guest to make the stock VM's key from was given this key alone.
+                Error::Missing(_) => error,
+                _ if stock.is_rejection() => error,
+                _ => stock,
+            }),
             _ => Err(error),
         });
         // No digest covers the recursion's keys, so they are ruled out before the proof is blamed.
@@ -51,56 +59,5 @@ impl Set {
     pub fn commitments(&self, vm: Vm, listener: Listener) -> Result<Commitments, Error> {
         let recursion = self.recursion(vm, &self.app_key(vm)?, listener)?;
         Ok(Commitments { app_exe_commit: self.exe_commitment()?, app_vm_commit: recursion.vm_commitment() })
-    }
-
-    /// Generates the recursion's keys, and leaves the verifier's part of them in the set's folder.
-    pub(crate) fn recursion(&self, vm: Vm, key: &AppKey, listener: Listener) -> Result<Recursion, Error> {
-        let recursion = self.generate_recursion(key, listener)?;
-        self.stark_key_files(vm)
-            .iter()
-            .zip(recursion.key.to_bytes())
-            .try_for_each(|(path, bytes)| files::write(path, &bytes))?;
-        Ok(recursion)
-    }
-
-    fn generate_recursion(&self, key: &AppKey, listener: Listener) -> Result<Recursion, Error> {
-        listener(Progress::Stage(Stage::GeneratingRecursionKeys, None));
-        Ok(Recursion::new(key, self.exe_commitment()?, &self.manifest.limits))
-    }
-
-    fn stark_key_files(&self, vm: Vm) -> [PathBuf; 2] {
-        ["agg.vk", if vm == Vm::Stock { "stock.baseline.json" } else { "baseline.json" }]
-            .map(|name| self.folder.join(name))
-    }
-
-    fn damaged_stark_key(&self, vm: Vm, file: usize, reason: &str) -> Error {
-        Error::DamagedRecursionKey { path: self.stark_key_files(vm)[file].clone(), reason: reason.to_owned() }
-    }
-
-    fn stark_key(&self, vm: Vm, listener: Listener) -> Result<StarkKey, Error> {
-        let generate = || Ok(self.generate_recursion(&self.app_key(vm)?, listener)?.key);
-        self.stored_stark_key(vm)?.map_or_else(generate, Ok)
-    }
-
-    fn stored_stark_key(&self, vm: Vm) -> Result<Option<StarkKey>, Error> {
-        let [key, baseline] = self.stark_key_files(vm);
-        if !(key.exists() && baseline.exists()) {
-            return Ok(None);
-        }
-        let key = StarkKey::from_bytes([&stored::read(&key, stored::KEY)?, &stored::read(&baseline, stored::KEY)?])
-            .map_err(|(file, reason)| self.damaged_stark_key(vm, file, &reason))?;
-        if key.belongs_to(&self.app_key(vm)?, self.exe_commitment()?) {
-            Ok(Some(key))
-        } else {
-            Err(self.damaged_stark_key(vm, 1, "it belongs to another set"))
-        }
-    }
-
-    /// Derives the recursion's keys again, if any are stored, and refuses stored ones that differ.
-    pub(crate) fn check_stored_stark_key(&self, vm: Vm, listener: Listener) -> Result<(), Error> {
-        let Some(stored) = self.stored_stark_key(vm)?.map(|key| key.to_bytes()) else { return Ok(()) };
-        let derived = self.generate_recursion(&self.app_key(vm)?, listener)?.key.to_bytes();
-        let differing = stored.iter().zip(&derived).position(|(stored, derived)| stored != derived);
-        differing.map_or(Ok(()), |file| Err(self.damaged_stark_key(vm, file, "it is not what the set's key gives")))
     }
 }

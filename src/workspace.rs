@@ -7,6 +7,7 @@ use optiprof_program::digest;
 
 use crate::guest::{Guest, parse_config};
 use crate::manifest::{self, ProfileManifest, SetManifest};
+use crate::set::{APP_KEY, CHIPS};
 use crate::{Error, Set, Settings, Vm, files, stored};
 
 pub(crate) const PROFILE: &str = "profile";
@@ -28,6 +29,12 @@ impl Workspace {
         self.folder.join("sets")
     }
 
+    /// The folder is one set's own, as it is published.
+    fn is_one_set(&self) -> bool {
+        let has = |name| self.folder.join(name).exists();
+        has(manifest::FILE) && (has(APP_KEY) || has(CHIPS)) && !self.sets_folder().exists()
+    }
+
     /// Where a proof goes unless it is sent elsewhere.
     pub fn proof_path(&self, vm: Vm, aggregated: bool) -> PathBuf {
         let vm = if vm == Vm::Stock { "stock" } else { "optimised" };
@@ -36,6 +43,9 @@ impl Workspace {
 
     /// Refuses a folder in which someone else's files, or a later optiprof's, have the names that this one writes.
     pub(crate) fn check_ours(&self) -> Result<(), Error> {
+        if self.is_one_set() {
+            return Err(Error::IsSet(self.folder.clone()));
+        }
         let (profile, _still) = (self.profile_folder(), files::hold_still(&self.folder));
         // A manifest that cannot be read is known by what lies beside it.
         let check = |folder: &Path, replaced: PathBuf, looks_ours: bool| match manifest::read(folder) {
@@ -65,6 +75,12 @@ impl Workspace {
 
     /// The set with this id, whatever has been recorded since, or else the current one, unless it is stale.
     pub fn set(&self, id: Option<&str>) -> Result<Set, Error> {
+        if self.is_one_set()
+            && let Some(manifest) = SetManifest::load(&self.folder)?
+            && id.is_none_or(|id| id == manifest.id)
+        {
+            return Ok(Set::new(self.folder.clone(), manifest));
+        }
         let Some(id) = id else { return self.current_set() };
         let folder = self.sets_folder().join(id);
         match SetManifest::load(&folder)? {

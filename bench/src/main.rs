@@ -10,14 +10,17 @@ use clap::Parser;
 use cli::{Cli, number};
 use optiprof_datasets::Guest;
 use serde_json::{Value, json};
-use workloads::{MAX_PEAK_GIB, MAX_SYNTHESIZE_SECONDS, MIN_INSTRUCTIONS, MIN_RECORD_RATE, WORKLOADS, Workload};
+use workloads::{
+    MAX_CHECK_SHARE, MAX_PEAK_GIB, MAX_SLOWDOWN, MAX_SYNTHESIZE_SECONDS, MIN_INSTRUCTIONS, MIN_RECORD_RATE, WORKLOADS,
+    Workload,
+};
 
 /// Measures each guest against its targets. The exit status is 1 if one is missed.
 #[derive(Parser)]
 struct Args {
     /// [default: json, regex, sort and sha256]
     guests: Vec<Guest>,
-    /// Skip the proofs, which take nearly all of the time
+    /// Skip the long proofs, which take nearly all of the time
     #[arg(long)]
     no_prove: bool,
     /// Also aggregate each optimised proof
@@ -55,7 +58,7 @@ impl Figure {
         let target = match self.target {
             Target::None => String::new(),
             Target::AtLeast(least) => format!("  at least {least}: {verdict}"),
-            Target::AtMost(most) => format!("  at most {most}: {verdict}"),
+            Target::AtMost(most) => format!("  at most {most:.2}: {verdict}"),
         };
         format!("  {:<32}{:>9.3}{target}", self.name, self.value)
     }
@@ -109,6 +112,21 @@ fn measure(workload: &Workload, cli: &Cli, args: &Args) -> Result<Vec<Figure>> {
     let record_rate = number(&recorded, "/instructions")? / number(&recorded, "/seconds")? / 1e6;
     add("record_millions_a_second", record_rate, Target::AtLeast(MIN_RECORD_RATE));
     add("synthesize_seconds", number(&made, "/seconds")?, Target::AtMost(MAX_SYNTHESIZE_SECONDS));
+    add(
+        "checker_share",
+        number(&made, "/check_seconds")? / number(&made, "/seconds")?,
+        Target::AtMost(MAX_CHECK_SHARE),
+    );
+    add(
+        "rejected_chips",
+        made["rejected"].as_array().map_or(f64::NAN, |chips| chips.len() as f64),
+        Target::AtMost(0.0),
+    );
+    add("check_seconds", number(&cli.run(&["check"])?, "/seconds")?, Target::None);
+    let short = |extra: &[&str]| number(&cli.run(&[&["prove", "--input", "short"], extra].concat())?, "/seconds");
+    let stock = short(&["--stock"])?;
+    add("short_stock_seconds", stock, Target::None);
+    add("short_seconds", short(&[])?, Target::AtMost((stock * MAX_SLOWDOWN[0]).max(stock + MAX_SLOWDOWN[1])));
     if args.no_prove {
         return Ok(figures);
     }

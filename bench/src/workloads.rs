@@ -10,11 +10,16 @@ pub const MIN_INSTRUCTIONS: f64 = 10.0;
 /// In millions of instructions a second, on one core.
 pub const MIN_RECORD_RATE: f64 = 20.0;
 pub const MAX_SYNTHESIZE_SECONDS: f64 = 20.0;
+/// Of the time of `synthesize`.
+pub const MAX_CHECK_SHARE: f64 = 0.25;
+/// Any proof may take this many times as long as stock, or else this many seconds longer.
+pub const MAX_SLOWDOWN: [f64; 2] = [1.05, 1.0];
 pub const MAX_PEAK_GIB: f64 = 12.0;
 
 /// The sizes of the training inputs, in hundredths of the test input's. Their seeds count from `TRAIN_SEED`.
 const TRAIN_SIZES: [usize; 6] = [10, 20, 30, 40, 50, 60];
 const TRAIN_SEED: u64 = 100;
+const SHORT_BYTES: usize = 100;
 const TEST_SEED: u64 = 2025;
 
 pub struct Workload {
@@ -51,7 +56,7 @@ pub const WORKLOADS: [Workload; 4] = [
 ];
 
 impl Workload {
-    /// Writes the folder `train` and the file `test`.
+    /// Writes the folder `train` and the files `test` and `short`.
     pub fn write_inputs(&self, folder: &Path) -> Result<()> {
         std::fs::create_dir(folder.join("train"))?;
         for (size, seed) in TRAIN_SIZES.into_iter().zip(TRAIN_SEED..) {
@@ -60,6 +65,7 @@ impl Workload {
                 self.guest.generate(self.test_bytes * size / 100, seed),
             )?;
         }
+        std::fs::write(folder.join("short"), self.guest.generate(SHORT_BYTES, TEST_SEED))?;
         Ok(std::fs::write(folder.join("test"), self.guest.generate(self.test_bytes, TEST_SEED))?)
     }
 }

@@ -2,7 +2,7 @@
 
 use openvm_circuit::arch::{Arena as _, ExecutionState, RowMajorMatrixArena};
 use optiprof_chip::{Chip, ChipSet};
-use optiprof_program::{Arena, Input, Instruction, Program, Reg, RunError, Space, StockVm, System};
+use optiprof_program::{Arena, Input, Instruction, Program, Reg, RunError, Space, StockVm, System, without_panic};
 
 use crate::meter::Meter;
 use crate::plan::Choice;
@@ -138,7 +138,7 @@ impl<'a> Selector<'a> {
     ) -> Result<Result<(), Full>, RunError> {
         self.scout.rank(&mut self.ranked)?;
         if self.scout.next_block().start() != self.vm.state.pc() {
-            return Err(RunError::Stock("a chip left the program's path. Run `optiprof synthesize` again".to_owned()));
+            return Err(RunError::Astray);
         }
         let chips = self
             .ranked
@@ -194,7 +194,7 @@ impl<'a> Selector<'a> {
             if meter.rows[air] as usize * arena.width > arena.trace_buffer.len() {
                 arena.set_capacity((meter.rows[air] as usize).next_power_of_two());
             }
-            self.vm.execute(arena)?;
+            without_panic(|| self.vm.execute(arena)).map_err(|_| RunError::Astray)??;
             if let Some((space, address, words)) = stored {
                 (0..words).for_each(|word| meter.touched.add(space, address + 4 * word));
             }
@@ -202,7 +202,7 @@ impl<'a> Selector<'a> {
             registers.for_each(|register| meter.touched.add(Space::Registers, register.pointer()));
         }
         segment.ended = matches!(instruction, Instruction::System(System::Terminate { .. }));
-        segment.frequencies[program.index(pc)] += 1;
+        *segment.frequencies.get_mut(program.index(pc)).ok_or(RunError::Astray)? += 1;
         self.tally.all += 1;
         self.tally.riscv += u64::from(!matches!(instruction, Instruction::System(_)));
         self.stock_left -= 1;

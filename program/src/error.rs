@@ -47,6 +47,8 @@ pub enum RunError {
     TooLong { limit: u64 },
     #[error("the guest asks for more random bytes than its memory holds, at pc {pc:#x}")]
     TooMuchRandomness { pc: u32 },
+    #[error("a chip's steps do not do what the program does. Run `optiprof synthesize` again")]
+    Astray,
     #[error("OpenVM stopped the guest: {0}")]
     Stock(String),
 }

@@ -16,6 +16,9 @@ pub const HEIGHT: &str = "19";
 pub const SET_ID: &str = "62d3814a98d6";
 pub const SET: &str = "optiprof/sets/62d3814a98d6";
 
+/// Another set for the same guest, with its derivations, on its own as it would be published.
+pub const PUBLISHED: &str = "optiprof/published";
+
 /// A proof uses every core and gigabytes of memory, so the tests that make one take turns.
 pub fn turn() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
@@ -79,9 +82,9 @@ impl Project {
         fs::read(self.path(name)).unwrap()
     }
 
-    /// Changes the fixture's set as a forger would, who gives it the id that fits.
-    pub fn forge_manifest(&self, change: impl FnOnce(&mut Value)) {
-        let name = format!("{SET}/manifest.json");
+    /// Changes a set as a forger would, who gives it the id that fits.
+    pub fn forge_manifest(&self, set: &str, change: impl FnOnce(&mut Value)) {
+        let name = format!("{set}/manifest.json");
         let mut manifest: Value = serde_json::from_slice(&self.read(&name)).unwrap();
         change(&mut manifest);
         manifest["id"] = "".into();

@@ -1,9 +1,11 @@
 //! Every test that proves, in one binary, and the command line's errors.
 
+mod checking;
 mod commands;
 mod errors;
 mod failures;
 mod harness;
+mod keys;
 mod soundness;
 mod stored;
 mod writing;

@@ -1,11 +1,13 @@
 //! Real proofs of small programs, honest and not, put to OpenVM's verifier.
 
+use optiprof_checker::check_chips;
 use optiprof_chip::ChipSet;
 use optiprof_fallback::Limits;
 use optiprof_program::testing::{assemble, random_input, random_program};
 use optiprof_program::{Config, Input, Interpreter, P, Program};
 use optiprof_prover::{
-    AppKey, AppProof, Error, Parameters, Prover, SegmentLimits, StockProver, exe_commitment, parameters_with_height,
+    AppKey, AppProof, Error, Meter, Parameters, Prover, SegmentLimits, StockProver, exe_commitment,
+    parameters_with_height,
 };
 use optiprof_synthesizer::{Options, synthesize};
 
@@ -13,7 +15,7 @@ use crate::harness::{Project, elf, turn};
 
 const MAX_INSTRUCTIONS: u64 = 1 << 20;
 
-fn parameters() -> Parameters {
+pub fn parameters() -> Parameters {
     parameters_with_height(19)
 }
 
@@ -21,11 +23,11 @@ fn limits(program: &Program) -> SegmentLimits {
     SegmentLimits::new(&program.config, &parameters(), 12).unwrap()
 }
 
-fn train(program: &Program, inputs: [Input; 2]) -> ChipSet {
+pub fn train(program: &Program, inputs: [Input; 2]) -> ChipSet {
     let profile =
         optiprof_profiler::record(program, 2, |run| Ok(inputs[run].clone()), MAX_INSTRUCTIONS, |_| {}).unwrap();
     let set = synthesize(program, &profile, &Options { max_chips: 20, ..Options::default() }, &|| {});
-    assert!(!set.chips.is_empty());
+    assert!(!set.chips.is_empty() && check_chips(program, &set.chips).iter().all(Result::is_ok));
     set
 }
 
@@ -39,16 +41,20 @@ fn verify(prover: &Prover, program: &Program, proof: &AppProof) -> Result<Vec<u8
     proof.verify(&prover.key, exe_commitment(program, &parameters()).unwrap())
 }
 
-fn pairs(body: &str) -> Program {
+pub fn pairs(body: &str) -> Program {
+    pairs_with(body, Config::default())
+}
+
+fn pairs_with(body: &str, config: Config) -> Program {
     let source = format!(
         "input; addi x20, x31, 0; slli x30, x30, 2; add x30, x30, x20
          again: lw x1, 0(x20); lw x2, 4(x20); {body}; addi x20, x20, 8; bltu x20, x30, again; reveal x0, x3, 0; exit 0"
     );
-    assemble(&source, Config::default())
+    assemble(&source, config)
 }
 
 /// Small pairs that differ, with `odd` among them.
-fn small_pairs(count: u32, odd: &[u32]) -> Input {
+pub fn small_pairs(count: u32, odd: &[u32]) -> Input {
     let usual = || (0..count).flat_map(|index| [index % 50 + 60, index % 47 + 1]);
     Input::from_bytes(
         "",
@@ -69,6 +75,50 @@ fn random_programs_satisfy_every_constraint_and_bus() {
         let outcome = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap();
         let proof = prove(&mut prover, &program, &input, false).unwrap();
         assert_eq!(verify(&prover, &program, &proof).unwrap(), outcome.public_values, "seed {seed}");
+    }
+}
+
+#[test]
+fn awkward_programs_are_proved() {
+    let _turn = turn();
+    let cases = [
+        // `bigint` widens the table that the stock multiplication looks up its carries in.
+        ("mul x4, x1, x2; mulhu x5, x4, x4; add x3, x3, x4; add x3, x3, x5", "[app_vm_config.bigint]"),
+        // Nested operations on bits must not raise the degree.
+        (
+            "sltu x4, x1, x2; slti x5, x1, 80; slti x6, x2, 9; xor x7, x4, x5; and x7, x7, x6; or x7, x7, x4; xor x3, x3, x7",
+            "",
+        ),
+    ];
+    for (body, extension) in cases {
+        let program = pairs_with(body, Config::from_toml(&(Config::default().text + extension)).unwrap());
+        let set = train(&program, [random_input(1, 200, false), random_input(2, 300, false)]);
+        let (input, mut prover) = (random_input(3, 100, false), Prover::new(&program, &parameters(), &set).unwrap());
+        let outcome = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap();
+        let proof = prove(&mut prover, &program, &input, false).unwrap();
+        assert_eq!(verify(&prover, &program, &proof).unwrap(), outcome.public_values, "{body}");
+    }
+}
+
+/// Such a proof pays for the pin and for padding, and gains next to nothing.
+#[test]
+fn a_run_that_enters_one_chip_once_or_none_costs_about_what_stock_does() {
+    let source = "input; lbu x2, 0(x31); beq x2, x0, end; again: addi x2, x2, -1; add x3, x3, x2; bne x2, x0, again
+                  end: reveal x0, x3, 0; exit 0";
+    let (_turn, program) = (turn(), assemble(source, Config::default()));
+    let profile = optiprof_profiler::record(&program, 1, |_| Ok(Input::from_bytes("", &[250])), 1 << 20, |_| {});
+    let options = Options { max_chips: 1, superblocks: false, optimism: false, ..Options::default() };
+    let set = synthesize(&program, &profile.unwrap(), &options, &|| {});
+    let mut prover = Prover::new(&program, &parameters(), &set).unwrap();
+    let meter = Meter::new(&program, &parameters(), limits(&program)).unwrap();
+    for trips in [0, 1] {
+        let input = Input::from_bytes("", &[trips]);
+        let proof = prove(&mut prover, &program, &input, false).unwrap();
+        assert!(verify(&prover, &program, &proof).is_ok());
+        let instructions = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap().instructions;
+        assert_eq!(meter.optimised(&set, &input, instructions).unwrap().tally.fused, 3 * u64::from(trips));
+        let (ours, stock) = (proof.sizes(&prover.key), meter.stock(&input, instructions).unwrap().sizes);
+        assert!(ours.cells * 100 <= stock.cells * 105 && ours.messages * 100 <= stock.messages * 105);
     }
 }
 

@@ -132,7 +132,7 @@ fn a_later_format_is_neither_read_nor_replaced() {
 #[test]
 fn no_path_or_number_in_a_manifest_is_trusted() {
     let project = Project::stored();
-    project.forge_manifest(|_| {});
+    project.forge_manifest(SET, |_| {});
     project.json(MEASURE_SET);
     project.refuses(MEASURE, 2, "another set");
 
@@ -156,7 +156,7 @@ fn no_path_or_number_in_a_manifest_is_trusted() {
     ];
     for (place, value) in cases {
         let project = Project::stored();
-        project.forge_manifest(|manifest| *manifest.pointer_mut(place).unwrap() = value);
+        project.forge_manifest(SET, |manifest| *manifest.pointer_mut(place).unwrap() = value);
         project.refuses(MEASURE_SET, 2, &format!("{SET}/manifest.json is damaged"));
     }
 

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueEnum};
 use optiprof::{
-    DEFAULT_MAX_INSTRUCTIONS, DEFAULT_MEMORY_GIB, Error, InputFormat, Inputs, Options, Set, Settings, Workspace,
+    Commitment, DEFAULT_MAX_INSTRUCTIONS, DEFAULT_MEMORY_GIB, Error, InputFormat, Inputs, Options, Set, Settings,
+    Workspace,
 };
 
 /// Makes OpenVM proofs cheaper, with circuits compiled from a profile of the guest.
@@ -13,7 +14,7 @@ use optiprof::{
 pub struct Args {
     #[command(subcommand)]
     pub command: Command,
-    /// The folder that holds the profile, the chips and the keys
+    /// The folder that holds the profile, the chips and the keys, or the folder of one chip set
     #[arg(long, global = true, default_value = "optiprof")]
     pub dir: PathBuf,
     /// Print the result as one JSON object
@@ -63,6 +64,28 @@ pub enum Command {
         proof: PathBuf,
         #[command(flatten)]
         set: SetArgs,
+        /// The ELF that the proof must be of [default: the one that the set names]
+        #[arg(long)]
+        guest: Option<PathBuf>,
+        /// That guest's openvm.toml [default: the set's]
+        #[arg(long, value_name = "FILE", requires = "guest")]
+        config: Option<PathBuf>,
+    },
+    /// Check that the chips are sound and give the key; the exit status is 1 if not
+    Check {
+        /// Your own build of the guest's ELF [default: the set's copy]
+        guest: Option<PathBuf>,
+        /// That guest's openvm.toml [default: the set's]
+        #[arg(long, value_name = "FILE", requires = "guest")]
+        config: Option<PathBuf>,
+        #[command(flatten)]
+        set: SetArgs,
+        /// A verifying key that the chips must give, besides the set's own
+        #[arg(long, value_name = "FILE")]
+        key: Option<PathBuf>,
+        /// A VM commitment that the chips must give, as `commit` prints it
+        #[arg(long, value_name = "HEX", value_parser = commitment)]
+        commitment: Option<Commitment>,
     },
     /// Record, synthesize, measure, prove and verify, judged on inputs that are held out
     Tune {
@@ -152,6 +175,11 @@ pub struct SettingArgs {
     /// Size segments to be proved in this much memory
     #[arg(long, value_name = "GIB", default_value_t = DEFAULT_MEMORY_GIB)]
     max_memory: u32,
+}
+
+fn commitment(text: &str) -> Result<Commitment, String> {
+    serde_json::from_value(text.trim().to_lowercase().into())
+        .map_err(|error| format!("{error}. Give the 64 hex digits that `optiprof commit` prints for the VM"))
 }
 
 impl InputArgs {

@@ -7,6 +7,7 @@ mod tables;
 use std::fs::File;
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -15,7 +16,7 @@ use anyhow::{Result, anyhow};
 use args::{Args, Command};
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
-use optiprof::{Error, Failure, Job, Listener, Progress, Stage, Vm, Workspace};
+use optiprof::{Error, Failure, Job, Listener, Progress, Published, Set, Stage, Vm, Workspace};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -36,6 +37,11 @@ struct Report {
 impl Report {
     fn new<T: Serialize>(result: &T, text: fn(&T) -> String) -> Result<Self> {
         Ok(Self { json: serde_json::to_value(result)?, text: text(result), failed: Vec::new() })
+    }
+
+    fn affirming(mut self, key: &str) -> Self {
+        self.json[key] = true.into();
+        self
     }
 
     fn without(self, failed: &[Failure]) -> Self {
@@ -89,6 +95,10 @@ fn answer(args: &Args) -> Result<ExitCode> {
             tell("error", &format!("{}: {error}. {advice}", proof.display()));
             (json!({ "verified": false, "public_values": null, "reason": error.to_string() }), REJECTED)
         }
+        (Some(error @ Error::Refuted(_)), Command::Check { .. }) => {
+            tell("error", &error.to_string());
+            (json!({ "sound": false, "reason": error.to_string() }), REJECTED)
+        }
         _ => return Err(error),
     };
     if args.json {
@@ -116,6 +126,10 @@ fn show(bar: &ProgressBar, progress: Progress) {
 fn run(args: &Args, listener: Listener) -> Result<Report> {
     let workspace = Workspace::new(&args.dir);
     let vm = |stock: bool| if stock { Vm::Stock } else { Vm::Optimised };
+    let held_to = |set: Set, guest: &Option<PathBuf>, config: &Option<PathBuf>| match guest {
+        Some(guest) => set.for_guest(guest, config.as_deref(), listener),
+        None => Ok(set),
+    };
     match &args.command {
         Command::Record { guest, inputs } => {
             let recorded = workspace.record(&guest.guest, guest.config.as_deref(), &inputs.inputs()?, listener)?;
@@ -136,7 +150,7 @@ fn run(args: &Args, listener: Listener) -> Result<Report> {
                 inputs.runs()
             );
             let output = &output.clone().unwrap_or_else(|| workspace.proof_path(vm, *aggregate));
-            let is_input = |file: &std::path::PathBuf| {
+            let is_input = |file: &PathBuf| {
                 output.canonicalize().is_ok_and(|output| file.canonicalize().is_ok_and(|file| file == output))
             };
             anyhow::ensure!(
@@ -146,10 +160,14 @@ fn run(args: &Args, listener: Listener) -> Result<Report> {
             let job = Job { vm, aggregate: *aggregate, max_instructions: inputs.max_instructions, output };
             Report::new(&set.prove(&inputs.load(0)?, job, listener)?, tables::proved)
         }
-        Command::Verify { proof, set } => {
-            let mut report = Report::new(&set.open(&workspace, false)?.verify(proof, listener)?, tables::verified)?;
-            report.json["verified"] = true.into();
-            Ok(report)
+        Command::Verify { proof, set, guest, config } => {
+            let verified = held_to(set.open(&workspace, false)?, guest, config)?.verify(proof, listener)?;
+            Ok(Report::new(&verified, tables::verified)?.affirming("verified"))
+        }
+        Command::Check { guest, config, set, key, commitment } => {
+            let published = Published { key: key.as_deref(), vm_commitment: *commitment };
+            let checked = held_to(set.open(&workspace, true)?, guest, config)?.check(published, listener)?;
+            Ok(Report::new(&checked, tables::checked)?.affirming("sound"))
         }
         Command::Commit { set, stock } => {
             Report::new(&set.open(&workspace, !stock)?.commitments(vm(*stock), listener)?, tables::commitments)

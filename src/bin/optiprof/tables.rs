@@ -1,7 +1,7 @@
 //! Results as people read them.
 
 use indicatif::{HumanBytes, HumanCount};
-use optiprof::{Commitments, Figures, Proved, Recorded, Summary, Synthesized, Tuned, Verified, Vm};
+use optiprof::{Checked, Commitments, Figures, Proved, Recorded, Summary, Synthesized, Tuned, Verified, Vm};
 
 const UNBOUNDED: &str = "unbounded: no proof can hold this set, so it can only be measured";
 
@@ -83,7 +83,17 @@ pub fn proved(proved: &Proved) -> String {
 }
 
 pub fn verified(verified: &Verified) -> String {
-    format!("Verified a proof made with {}.\nPublic values: {}", vm(verified.vm), hex::encode(&verified.public_values))
+    let (vm, values) = (vm(verified.vm), hex::encode(&verified.public_values));
+    format!("Verified a proof made with {vm}.\nExecutable: {}\nPublic values: {values}", verified.app_exe_commit)
+}
+
+pub fn checked(checked: &Checked) -> String {
+    let Checked { set, chips, security_bits, app_exe_commit, .. } = checked;
+    let vm = checked.app_vm_commit.map_or(String::new(), |vm| format!("\nVM:         {vm}"));
+    format!(
+        "All {chips} chips of set {set} are sound for this executable, and they give the key.\n\
+         Security:   {security_bits:.1} bits\nExecutable: {app_exe_commit}{vm}"
+    )
 }
 
 pub fn commitments(commitments: &Commitments) -> String {
