@@ -34,18 +34,21 @@ impl Set {
             };
             Ok(Verified { vm, aggregated: matches!(proof, Proof::Aggregated(_)), public_values })
         };
-        let verdict = verify(Vm::Optimised).or_else(|error: Error| match error {
-            Error::Unbounded => verify(Vm::Stock),
-            _ if error.is_rejection() => {
-                verify(Vm::Stock).map_err(|stock| if stock.is_rejection() { error } else { stock })
+        let mut rejections = Vec::new();
+        for vm in [Vm::Optimised, Vm::Stock] {
+            match verify(vm) {
+                Err(Error::Unbounded) => {}
+                // The stock key is derived from the guest, which a verifier need not have.
+                Err(Error::Missing(_)) if !rejections.is_empty() => {}
+                Err(error) if error.is_rejection() => rejections.push((vm, error)),
+                verdict => return verdict,
             }
-            _ => Err(error),
-        });
-        // No digest covers the recursion's keys, so they are ruled out before the proof is blamed.
-        if matches!((&proof, &verdict), (Proof::Aggregated(_), Err(error)) if error.is_rejection()) {
-            [Vm::Optimised, Vm::Stock].into_iter().try_for_each(|vm| self.check_stored_stark_key(vm, listener))?;
         }
-        verdict
+        // No digest covers the recursion's keys, so they are ruled out before the proof is blamed.
+        if matches!(proof, Proof::Aggregated(_)) {
+            rejections.iter().try_for_each(|&(vm, _)| self.check_stored_stark_key(vm, listener))?;
+        }
+        Err(rejections.remove(0).1)
     }
 
     pub fn commitments(&self, vm: Vm, listener: Listener) -> Result<Commitments, Error> {

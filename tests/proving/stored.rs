@@ -93,6 +93,21 @@ fn a_missing_file_or_a_pipe_is_refused_by_name() {
 }
 
 #[test]
+fn the_manifest_and_the_key_are_enough_to_judge_a_proof() {
+    let project = Project::stored();
+    fs::remove_dir_all(project.path("optiprof/profile")).unwrap();
+    for name in ["guest.elf", "openvm.toml", "chips.json"] {
+        fs::remove_file(project.path(&format!("{SET}/{name}"))).unwrap();
+    }
+    assert_eq!(project.json(VERIFY)["verified"], true);
+    let mut proof = optiprof::Proof::from_bytes(&project.read(VERIFY[1])).unwrap();
+    let optiprof::Proof::App(app) = &mut proof else { panic!("the fixture is not an app proof") };
+    app.0.user_public_values.public_values.reverse();
+    project.write(VERIFY[1], proof.to_bytes());
+    project.refuses(VERIFY, 1, "does not verify");
+}
+
+#[test]
 fn a_table_from_another_recording_is_refused_by_name() {
     let (project, earlier) = (Project::stored(), Project::stored());
     project.json(&["record", "counter.elf", "--input", "input"]);
