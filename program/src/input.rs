@@ -94,7 +94,7 @@ fn is_input(entry: &fs::DirEntry) -> bool {
 /// A near miss of OpenVM's form is an error, since a proof of its raw bytes would look like a success.
 fn json_format(text: &[u8]) -> Result<InputFormat, String> {
     let not_json = |error| format!("it is not JSON in UTF-8: {error}");
-    let lists = if text.trim_ascii_start().starts_with(b"{") {
+    let lists = if is_object(text) {
         let keys: BTreeMap<String, IgnoredAny> = serde_json::from_slice(text).map_err(not_json)?;
         if keys.contains_key("input") {
             return Ok(InputFormat::OpenVm);
@@ -113,13 +113,21 @@ fn json_format(text: &[u8]) -> Result<InputFormat, String> {
     }
 }
 
+fn is_object(json: &[u8]) -> bool {
+    json.trim_ascii_start().starts_with(b"{")
+}
+
 fn openvm_reads(text: &[u8]) -> Result<Vec<Vec<F>>, String> {
     #[derive(Deserialize)]
     struct File {
         input: Vec<String>,
     }
-    let file: File = serde_json::from_slice(text)
-        .map_err(|error| format!("it is not of the form {{\"input\": [\"0x01...\"]}}: {error}"))?;
+    let form = r#"it is not of the form {"input": ["0x01..."]}"#;
+    // Serde would also fill the fields from a list.
+    if !is_object(text) {
+        return Err(form.to_owned());
+    }
+    let file: File = serde_json::from_slice(text).map_err(|error| format!("{form}: {error}"))?;
     let reads = file.input.iter().zip(1..);
     reads.map(|(read, number)| openvm_read(read).map_err(|reason| format!("read {number}: {reason}"))).collect()
 }

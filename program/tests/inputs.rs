@@ -50,6 +50,7 @@ fn a_damaged_openvm_file_is_never_raw_bytes() {
     for text in cut.chain(changes.map(|(from, to)| whole.replace(from, to))).chain(others) {
         assert!(load("in.json", &text, None).unwrap_err().to_string().contains("--input-format raw"), "{text}");
     }
+    assert!(load("in.json", "[[]]", Some(InputFormat::OpenVm)).is_err());
     for text in [r#"["01", "02"]"#, r#"{"Input": 1}"#, r#"{"hashes": ["0x01ff", "0x7700"]}"#, "[]"] {
         assert_eq!(load("in.json", text, None).unwrap()[0].len(), text.len());
     }
