@@ -40,6 +40,8 @@ pub enum Error {
         "a proof at this height needs --max-memory of at least {gib} GiB. Raise that, or lower --log-stacked-height"
     )]
     TooLittleMemory { gib: u64 },
+    #[error("the proof parameters do not suit the VM: {0}. Use OpenVM's defaults for both")]
+    Mismatch(String),
     #[error("OpenVM failed: {0}")]
     OpenVm(String),
     #[error("the proof does not verify: {0}")]

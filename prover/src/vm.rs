@@ -14,7 +14,7 @@ use openvm_stark_backend::{EngineDeviceCtx, StarkEngine};
 use optiprof_chip::ChipSet;
 use optiprof_chip::outline::Buses;
 use optiprof_fallback::{Layout, Shape};
-use optiprof_program::{Arena, Config, Program};
+use optiprof_program::{Arena, Config, Program, without_panic};
 
 use crate::air::{PIN_FIELDS, pin_rows};
 use crate::{Backend, Engine, Error, Parameters, Protocol, openvm};
@@ -80,8 +80,8 @@ pub struct Vm {
 impl Vm {
     pub fn new(config: SdkVmConfig, parameters: &Parameters) -> Result<Self, Error> {
         let shared = Arc::new(OnceLock::new());
-        let (stock, _) = VirtualMachine::new_with_keygen(Engine::new(parameters.clone()), Tap(shared.clone()), config)
-            .map_err(openvm)?;
+        let keygen = || VirtualMachine::new_with_keygen(Engine::new(parameters.clone()), Tap(shared.clone()), config);
+        let (stock, _) = without_panic(keygen).map_err(Error::Mismatch)?.map_err(openvm)?;
         Ok(Self { stock, shared: shared.get().expect("the VM has built its chips").clone() })
     }
 

@@ -1,0 +1,5 @@
+//! `derivations.json`, through to the checker's verdict.
+
+#![no_main]
+
+optiprof_fuzz::target!(|bytes| optiprof_fuzz::check(optiprof_fuzz::CHIPS, bytes));
