@@ -6,9 +6,9 @@ use optiprof_chip::{ChipSet, Derivation};
 use optiprof_program::{Config, Program};
 use serde_json::Value;
 
-pub const CHIPS: &[u8] = include_bytes!("../../tests/fixtures/format-1/published/chips.json");
-pub const DERIVATIONS: &[u8] = include_bytes!("../../tests/fixtures/format-1/published/derivations.json");
-const ELF: &[u8] = include_bytes!("../../tests/fixtures/format-1/published/guest.elf");
+pub const CHIPS: &[u8] = crate::fixture!("published/chips.json");
+pub const DERIVATIONS: &[u8] = crate::fixture!("published/derivations.json");
+const ELF: &[u8] = crate::fixture!("published/guest.elf");
 
 static PROGRAM: LazyLock<Program> = LazyLock::new(|| Program::from_elf(&ELF.to_vec(), Config::default()).unwrap());
 

@@ -33,7 +33,8 @@ fn every_command_that_runs_a_guest_says_how_it_failed() {
         let (project, guest) = (Project::stored(), starting_with(code));
         project.write("failing.elf", &guest);
         project.write(&format!("{SET}/guest.elf"), &guest);
-        project.forge_manifest(|manifest| manifest["digests"]["program"] = optiprof_program::digest(&guest).into());
+        project
+            .forge_manifest(SET, |manifest| manifest["digests"]["program"] = optiprof_program::digest(&guest).into());
         let commands: [&[&str]; 5] = [
             &["record", "failing.elf"],
             &["tune", "failing.elf"],

@@ -93,10 +93,11 @@ fn awkward_programs_are_proved() {
     for (body, extension) in cases {
         let program = pairs_with(body, Config::from_toml(&(Config::default().text + extension)).unwrap());
         let set = train(&program, [random_input(1, 200, false), random_input(2, 300, false)]);
-        let (input, mut prover) = (random_input(3, 100, false), Prover::new(&program, &parameters(), &set).unwrap());
-        let outcome = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap();
+        let (input, parameters) = (random_input(3, 100, false), parameters_with_height(21));
+        let mut prover = Prover::new(&program, &parameters, &set).unwrap();
         let proof = prove(&mut prover, &program, &input, false).unwrap();
-        assert_eq!(verify(&prover, &program, &proof).unwrap(), outcome.public_values, "{body}");
+        let verified = proof.verify(&prover.key, exe_commitment(&program, &parameters).unwrap()).unwrap();
+        assert_eq!(verified, Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap().public_values);
     }
 }
 
