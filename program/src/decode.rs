@@ -23,8 +23,7 @@ const ALU_CLASSES: [(usize, &[AluOp]); 6] = [
 impl Program {
     /// The instruction as the program bus has it: its pc, its opcode and its seven operands.
     pub fn bus_row(&self, pc: u32) -> Option<[u32; 9]> {
-        let &Transpiled { opcode, a, b, c, d, e, f, g } =
-            &self.exe.program.get_instruction_and_debug_info(self.index(pc))?.0;
+        let &Transpiled { opcode, a, b, c, d, e, f, g } = self.transpiled(pc)?;
         let [a, b, c, d, e, f, g] = [a, b, c, d, e, f, g].map(|operand| operand.as_canonical_u32());
         Some([pc, opcode.as_usize() as u32, a, b, c, d, e, f, g])
     }

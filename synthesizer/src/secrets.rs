@@ -8,6 +8,8 @@ use optiprof_profiler::Profile;
 /// A fact that holds of more different values than this is about their kind, and not about them.
 const FEW_VALUES: usize = 16;
 const SAMPLES: usize = 64;
+/// A fact need not hold of what comes only once in this many samples, and so says little of it.
+const RARE: usize = 20;
 
 /// The greatest size of a word that is taken for an address or a count.
 pub fn plain_size(profile: &Profile) -> u32 {
@@ -24,5 +26,5 @@ pub fn are_few(values: &[i64]) -> bool {
 
 pub fn may_be_secret(values: &[i64], plain_size: u32) -> bool {
     let opaque = values.iter().filter(|&&value| (value as i32).unsigned_abs() > plain_size);
-    2 * opaque.count() > values.len() && are_few(values)
+    RARE * opaque.count() > values.len() && are_few(values)
 }

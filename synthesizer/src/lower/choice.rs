@@ -17,12 +17,17 @@ impl Lowering<'_> {
             if let Some(outcome) = flag.as_constant() {
                 return if outcome == 1 { yes } else { no }.clone();
             }
+            let key = [flag.clone(), yes.clone(), no.clone()];
+            if let Some(result) = self.circuit.choices.get(&key) {
+                return result.clone();
+            }
             // The two halves of a swap add up to what went in.
             let result = match self.circuit.choices.get(&[flag.clone(), no.clone(), yes.clone()]) {
                 Some(other) if yes != no => self.circuit.one_of(&[yes, no], yes + no - other, Vec::new(), home),
                 _ => self.circuit.choose(no, &[(flag.clone(), yes.clone())], home),
             };
-            self.circuit.choices.entry([flag.clone(), yes.clone(), no.clone()]).or_insert(result).clone()
+            self.circuit.choices.insert(key, result.clone());
+            result
         })
     }
 

@@ -45,16 +45,19 @@ fn a_constant_secret_stays_out_unless_inputs_are_public() {
 }
 
 /// Inputs made of `records`, each of which is the 32-byte secret and then `length` bytes that vary.
-fn sharing(secret: u64, length: usize, records: [usize; 3]) -> [Input; 3] {
-    let (secret, mut rng) = (ChaCha8Rng::seed_from_u64(secret).random::<[u8; 32]>(), ChaCha8Rng::seed_from_u64(0));
-    records.map(|records| {
+fn sharing(seed: u64, length: usize, records: &[usize]) -> Vec<Input> {
+    let (mut secret, mut rng) = (ChaCha8Rng::seed_from_u64(seed).random::<[u8; 32]>(), ChaCha8Rng::seed_from_u64(0));
+    // In one secret each word starts with a byte that a loop's counter also takes.
+    secret.iter_mut().step_by(4).filter(|_| seed == 1).for_each(|byte| *byte = 0x30);
+    let input = |&records: &usize| {
         let record = |_| [secret.to_vec(), (0..length).map(|_| rng.random()).collect()].concat();
         Input::from_bytes("", &(0..records).flat_map(record).collect::<Vec<_>>())
-    })
+    };
+    records.iter().map(input).collect()
 }
 
 /// The key follows from the chips and the program, so where chips say nothing of the secret, neither does it.
-fn tells_secrets_apart(program: &Program, length: usize, records: [usize; 3], public_inputs: bool) -> bool {
+fn tells_secrets_apart(program: &Program, length: usize, records: &[usize], public_inputs: bool) -> bool {
     let options = Options { public_inputs, ..Options::default() };
     let [first, second] = [1, 2].map(|secret| train(program, &sharing(secret, length, records), &options));
     assert!(!first.chips.is_empty());
@@ -74,10 +77,13 @@ fn chips_are_the_same_whatever_the_shared_secret() {
     };
     let rounds: Vec<_> = (2..8).map(round).collect();
     let program = each_pair(&format!("{}; lw x3, 32(x20); add x3, x3, x1; addi x20, x20, 32", rounds.join(";")));
-    assert_eq!([false, true].map(|public| tells_secrets_apart(&program, 8, [60, 80, 100], public)), [false, true]);
+    assert_eq!([false, true].map(|public| tells_secrets_apart(&program, 8, &[60, 80, 100], public)), [false, true]);
 }
 
 #[test]
 fn a_hash_of_keyed_blocks_says_nothing_of_the_key() {
-    assert!(!tells_secrets_apart(&guests::program("sha256"), 32, [30, 40, 50], false));
+    let program = guests::program("sha256");
+    assert!(!tells_secrets_apart(&program, 32, &[30, 40, 50], false));
+    // Here the paths that copy the key copy other words as often.
+    assert!(!tells_secrets_apart(&program, 8, &[1; 60], false));
 }

@@ -13,9 +13,10 @@ const BATCH: usize = 500;
 /// The forger is slow, and only a second opinion beside the checker's.
 const FORGED_SEEDS: u64 = 1000;
 
-/// Set `OPTIPROF_PROGRAMS` for a longer search.
-fn programs() -> u64 {
-    std::env::var("OPTIPROF_PROGRAMS").map_or(120, |count| count.parse().unwrap())
+/// Set `OPTIPROF_PROGRAMS` for a longer search, and `OPTIPROF_FIRST_SEED` to start it elsewhere.
+fn seeds() -> Vec<u64> {
+    let setting = |name, default| std::env::var(name).map_or(default, |number| number.parse().unwrap());
+    (setting("OPTIPROF_FIRST_SEED", 0)..).take(setting("OPTIPROF_PROGRAMS", 120) as usize).collect()
 }
 
 /// Gives the instructions that were fused, all instructions, and the chips.
@@ -44,7 +45,7 @@ fn check(seed: u64) -> [u64; 3] {
 #[test]
 fn random_programs_end_as_on_the_stock_vm_and_admit_no_forgery() {
     let (mut totals, mut failed) = ([0; 3], Vec::new());
-    for seeds in Vec::from_iter(0..programs()).chunks(BATCH) {
+    for seeds in seeds().chunks(BATCH) {
         // A long search goes on past a failure, to find the others.
         let outcomes: Vec<_> = seeds.par_iter().map(|&seed| std::panic::catch_unwind(|| check(seed))).collect();
         for (&seed, outcome) in seeds.iter().zip(outcomes) {
