@@ -67,6 +67,7 @@ impl Set {
     pub fn check(&self, published: Published, listener: Listener) -> Result<Checked, Error> {
         let (started, parameters) = (Instant::now(), &self.manifest.parameters);
         self.key_digest()?;
+        [Vm::Optimised, Vm::Stock].into_iter().try_for_each(|vm| self.refuse_lone_baseline(vm))?;
         let own_key = self.folder.join(APP_KEY);
         let own_key = (own_key.exists() || (published.key.is_none() && published.vm_commitment.is_none()))
             .then(|| self.app_key(Vm::Optimised).map(|key| (own_key.as_path(), key.to_bytes())));

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use optiprof_program::without_panic;
 use optiprof_prover::{AppKey, Recursion, StarkKey};
 
 use crate::{Error, Listener, Progress, Set, Stage, Vm, files, stored};
@@ -19,7 +20,9 @@ impl Set {
 
     pub(crate) fn generate_recursion(&self, key: &AppKey, listener: Listener) -> Result<Recursion, Error> {
         listener(Progress::Stage(Stage::GeneratingRecursionKeys, None));
-        Ok(Recursion::new(key, self.exe_commitment()?, &self.manifest.limits))
+        let exe = self.exe_commitment()?;
+        Ok(without_panic(|| Recursion::new(key, exe, &self.manifest.limits))
+            .map_err(optiprof_prover::Error::Mismatch)?)
     }
 
     fn stark_key_files(&self, vm: Vm) -> [PathBuf; 2] {
@@ -36,6 +39,12 @@ impl Set {
         let own = self.exe_commitment()?;
         let is_stated = self.manifest.exe_commitment.is_none_or(|stated| stated == own);
         Ok(is_stated && self.stark_key_files(vm).iter().all(|file| file.exists()))
+    }
+
+    /// `verify` would trust such a baseline as soon as another command had written the key beside it.
+    pub(crate) fn refuse_lone_baseline(&self, vm: Vm) -> Result<(), Error> {
+        let [key, baseline] = self.stark_key_files(vm);
+        if baseline.exists() && !key.exists() { Err(self.damaged_stark_key(vm, 1, "it has no agg.vk")) } else { Ok(()) }
     }
 
     pub(crate) fn stark_key(&self, vm: Vm, listener: Listener) -> Result<StarkKey, Error> {

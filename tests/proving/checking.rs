@@ -79,6 +79,15 @@ fn a_forged_key_or_commitment_is_found() {
 }
 
 #[test]
+fn forged_keys_of_the_recursion_are_found() {
+    let (_turn, project) = (turn(), Project::stored());
+    for (name, words) in [("baseline.json", "has no agg.vk"), ("agg.vk", "not what the set's key gives")] {
+        project.write(&file(name), project.read(&format!("{SET}/{name}")));
+        project.refuses(CHECK, 2, words);
+    }
+}
+
+#[test]
 fn derivations_that_are_missing_cut_or_foreign_are_refused_by_name() {
     let (project, name) = (Project::stored(), file("derivations.json"));
     let whole = String::from_utf8(project.read(&name)).unwrap();
