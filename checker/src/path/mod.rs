@@ -156,10 +156,8 @@ impl Machine<'_> {
         };
         let [(taken, yes), (passed, no)] = [take(true)?, take(false)?];
         self.control = taken.either(passed)?;
-        self.registers = std::array::from_fn(|index| {
-            let (yes, no, terms) = (yes[index]?, no[index]?, &mut self.steps.terms);
-            Some(if terms.same(yes, no) { yes } else { terms.add(Head::Select, &[flag, yes, no]) })
-        });
+        self.registers =
+            std::array::from_fn(|index| Some(self.steps.terms.add(Head::Select, &[flag, yes[index]?, no[index]?])));
         Ok(())
     }
 

@@ -99,8 +99,11 @@ impl Terms {
         {
             node = (Head::Constant(value), [Term::default(); 5]);
         }
-        if node.0 == Head::Alu(AluOp::Add) && node.1[1] == Term::default() {
-            return node.1[0];
+        // Two of the laws, which also apply where no rewrite names them.
+        match node {
+            (Head::Alu(AluOp::Add), [a, Term(0), ..]) => return a,
+            (Head::Select, [_, yes, no, ..]) if yes == no => return yes,
+            _ => {}
         }
         let new = Term(self.classes.len() as u32);
         let term = *self.nodes.entry(node).or_insert(new);

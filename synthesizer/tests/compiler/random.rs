@@ -59,3 +59,9 @@ fn random_programs_end_as_on_the_stock_vm_and_admit_no_forgery() {
     assert!(failed.is_empty(), "{failed:?} fail. The first is:\n{}", random_program(failed[0]));
     assert!(totals[0] * 10 > totals[1] * 7, "chips prove too little");
 }
+
+/// The first chooses between the same bytes twice. In the second, a later branch makes a select's two sides equal.
+#[test]
+fn rare_programs_pass() {
+    assert!([33_132, 90_494].map(check).iter().all(|[fused, ..]| *fused > 0));
+}
