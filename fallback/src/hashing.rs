@@ -7,8 +7,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::touched::{LEAF_BYTES, Touched};
 
-const SPACES: [Space; 3] = [Space::Registers, Space::Memory, Space::PublicValues];
-
 /// The distinct inputs that opening the touched nodes takes, in the memory `before` a segment and `after` it.
 /// Each holds the bytes of every [`Space`], and may leave out zeros at the end.
 pub fn distinct_hashes(touched: &Touched, before: [&[u8]; 3], after: [&[u8]; 3]) -> u64 {
@@ -34,7 +32,7 @@ impl Counter<'_> {
             (first_leaf >> self.touched.address_height, first_leaf % (1 << self.touched.address_height));
         let bytes = memory.get(space as usize).and_then(|bytes| bytes.get((index * u64::from(LEAF_BYTES)) as usize..));
         let (bytes, is_touched) = (bytes.unwrap_or_default(), self.touched.nodes.contains(&node));
-        let spans_spaces = height > self.touched.address_height && (space as usize) < SPACES.len();
+        let spans_spaces = height > self.touched.address_height && (space as usize) < Space::ALL.len();
         if bytes.is_empty() && !is_touched && !spans_spaces {
             return 0;
         }

@@ -6,11 +6,14 @@ mod layout;
 mod meter;
 pub mod plan;
 mod scout;
+mod segment;
 mod selector;
+mod stock;
 mod touched;
 
 pub use guard::Guard;
 pub use hashing::distinct_hashes;
 pub use layout::{Layout, Limits, Shape};
-pub use selector::{Segment, Selector, Tally};
+pub use segment::Segment;
+pub use selector::{Selector, Tally};
 pub use touched::Touched;

@@ -3,12 +3,12 @@
 use crate::touched::Touched;
 use crate::{Layout, Limits};
 
-/// What a stock instruction touches: three words, and for a hint up to 1,023 more in a run.
+/// What a stock instruction touches: three words, and for a hint or a precompile up to 1,023 more in three runs.
 const STOCK_WORDS: u64 = 3;
 const HINT_NODES: u64 = 1 << 11;
 
 pub struct Meter<'a> {
-    layout: &'a Layout,
+    pub layout: &'a Layout,
     limits: Limits,
     pub rows: Vec<u64>,
     /// The padded height that the totals count for each AIR.
@@ -39,6 +39,12 @@ impl<'a> Meter<'a> {
     /// Whether the segment can take `rows` more rows of `air`, which end at `clock`, and the memory they touch.
     #[inline]
     pub fn has_room(&mut self, air: usize, rows: u64, clock: u32) -> bool {
+        self.has_room_for_all([(air, rows)], clock)
+    }
+
+    /// As [`Self::has_room`], for rows of several AIRs at once.
+    #[inline]
+    pub fn has_room_for_all(&mut self, rows: impl IntoIterator<Item = (usize, u64)>, clock: u32) -> bool {
         if self.counted_nodes != self.touched.nodes.len() {
             let [boundary, merkle] = self.touched.rows().map(|rows| rows + 2 * self.margin);
             let hashes = self.touched.most_hashes() + 2 * self.margin;
@@ -48,7 +54,7 @@ impl<'a> Meter<'a> {
             }
             self.counted_nodes = self.touched.nodes.len();
         }
-        clock < self.limits.clock && self.fits(air, self.rows[air] + rows)
+        clock < self.limits.clock && self.fits(rows.into_iter().map(|(air, rows)| (air, self.rows[air] + rows)))
     }
 
     #[inline]
@@ -58,7 +64,7 @@ impl<'a> Meter<'a> {
     }
 
     fn reserve(&mut self, air: usize, rows: u64) -> bool {
-        let fits = self.fits(air, rows);
+        let fits = self.fits([(air, rows)]);
         if fits {
             self.grow(air, rows);
         }
@@ -66,13 +72,14 @@ impl<'a> Meter<'a> {
     }
 
     #[inline]
-    fn fits(&self, air: usize, rows: u64) -> bool {
-        rows <= self.reserved[air] || {
+    fn fits(&self, heights: impl IntoIterator<Item = (usize, u64)>) -> bool {
+        let (mut cells, mut messages) = (self.cells, self.messages);
+        heights.into_iter().filter(|&(air, rows)| rows > self.reserved[air]).all(|(air, rows)| {
             let (shape, added) = (self.layout.airs[air], padded(rows) - self.reserved[air]);
-            padded(rows) <= self.limits.rows
-                && self.cells + added * shape.columns <= self.limits.cells
-                && self.messages + added * shape.messages < self.limits.messages
-        }
+            cells += added * shape.columns;
+            messages += added * shape.messages;
+            padded(rows) <= self.limits.rows && cells <= self.limits.cells && messages < self.limits.messages
+        })
     }
 
     #[inline]

@@ -1,7 +1,9 @@
 //! A plain run that keeps ahead of the selector, so that it knows the way before it picks a chip.
 
+use std::collections::VecDeque;
+
 use optiprof_chip::{ChipSet, cost};
-use optiprof_program::{Block, BlockId, Blocks, Input, Interpreter, Program, RunError};
+use optiprof_program::{Block, BlockId, Blocks, Footprint, Input, Interpreter, Program, RunError};
 
 use crate::plan::{Choice, Paths};
 
@@ -23,6 +25,8 @@ pub struct Scout<'a> {
     offsets: Vec<u64>,
     to_go: Vec<f64>,
     position: usize,
+    /// Of the system instructions that the selector has yet to run.
+    pub footprints: VecDeque<Footprint>,
 }
 
 impl<'a> Scout<'a> {
@@ -49,6 +53,7 @@ impl<'a> Scout<'a> {
             offsets: vec![0],
             to_go: Vec::new(),
             position: 0,
+            footprints: VecDeque::new(),
         }
     }
 
@@ -84,6 +89,7 @@ impl<'a> Scout<'a> {
         while self.ahead.len() < STRETCH && !interpreter.ended {
             let id = self.blocks.at(interpreter.cpu.pc).ok_or(RunError::NoInstruction { pc: interpreter.cpu.pc })?;
             self.blocks[id].run(program, |pc| interpreter.step(program.at(pc)).map(|_| interpreter.cpu.pc))?;
+            self.footprints.extend(self.blocks[id].is_system().then(|| interpreter.vm.footprint().clone()));
             self.ahead.push(id);
             self.offsets.push(interpreter.instructions);
         }

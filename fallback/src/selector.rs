@@ -1,35 +1,13 @@
 //! Runs a guest segment by segment, choosing a circuit for each stretch.
 
-use openvm_circuit::arch::{Arena as _, ExecutionState, RowMajorMatrixArena};
-use optiprof_chip::{Chip, ChipSet};
-use optiprof_program::{Arena, Input, Instruction, Program, Reg, RunError, Space, StockVm, System, without_panic};
+use optiprof_chip::ChipSet;
+use optiprof_program::{Input, Instruction, Program, RunError, StockVm};
 
 use crate::meter::Meter;
 use crate::plan::Choice;
 use crate::scout::Scout;
-use crate::touched::Touched;
-use crate::{Guard, Layout, Limits};
-
-/// More than any stock instruction takes for each of its rows.
-const STOCK_TICKS: u32 = 4;
-
-/// Everything that trace generation needs of one segment, beside the machine's memory.
-pub struct Segment {
-    pub from: ExecutionState<u32>,
-    pub to: ExecutionState<u32>,
-    pub ended: bool,
-    /// Before padding, for every AIR of the layout but the hasher.
-    pub rows: Vec<u64>,
-    pub touched: Touched,
-    /// The bytes of each [`Space`] when the segment began, without the zeros at the end of the guest's memory.
-    pub initial_memory: [Vec<u8>; 3],
-    /// How often a stock chip ran each instruction of the program.
-    pub frequencies: Vec<u32>,
-    /// For each stock AIR.
-    pub arenas: Vec<Arena>,
-    /// For each chip.
-    pub records: Vec<Vec<u32>>,
-}
+use crate::segment::{Full, Segment, Segmenter};
+use crate::{Guard, Layout, Limits, stock};
 
 /// Counts of instructions, over the whole run so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -55,12 +33,8 @@ pub struct Selector<'a> {
     ranked: Vec<Choice>,
     /// The instructions left of a block that has fallen back. A segment may end among them.
     stock_left: u64,
-    /// The guest's memory is zero from here on.
-    memory_extent: usize,
+    segmenter: Segmenter<'a>,
 }
-
-/// The segment has no room for the next row.
-struct Full;
 
 impl<'a> Selector<'a> {
     pub fn new(
@@ -80,28 +54,13 @@ impl<'a> Selector<'a> {
             guards: set.chips.iter().map(|chip| Guard::new(chip, program.config.bounds().memory_bytes)).collect(),
             ranked: Vec::new(),
             stock_left: 0,
-            memory_extent: program.exe.init_memory.keys().last().map_or(0, |&(_, address)| address as usize + 1),
+            segmenter: Segmenter::new(program, set, layout),
         }
     }
 
     /// Runs until the segment is full, the guest ends, or the run is `stop` instructions long.
     pub fn segment(&mut self, limits: Limits, stop: u64) -> Result<Segment, RunError> {
-        self.vm.restart_clock();
-        let (program, stock_airs) = (self.vm.program, &self.layout.airs[..self.layout.first_chip]);
-        let touched = Touched::new(&program.config, self.memory_extent);
-        let most_words = self.set.chips.iter().map(Chip::reads).max().unwrap_or_default();
-        let mut meter = Meter::new(self.layout, limits, touched.clone(), most_words as u64);
-        let mut segment = Segment {
-            from: self.state(),
-            to: self.state(),
-            ended: false,
-            rows: Vec::new(),
-            touched,
-            initial_memory: self.memory().map(<[u8]>::to_vec),
-            frequencies: vec![0; program.instructions().len()],
-            arenas: stock_airs.iter().map(|air| Arena::with_capacity(0, air.columns as usize)).collect(),
-            records: vec![Vec::new(); self.set.chips.len()],
-        };
+        let (mut segment, mut meter) = self.segmenter.open(&mut self.vm, limits);
         let start = self.tally.all;
         while !segment.ended && self.tally.all < stop {
             // A segment always takes its first row, so that no limit can stall the run.
@@ -114,19 +73,12 @@ impl<'a> Selector<'a> {
                 break;
             }
         }
-        [meter.rows[self.layout.boundary], meter.rows[self.layout.merkle]] = meter.touched.rows();
-        self.memory_extent = meter.touched.memory_extent;
-        Ok(Segment { to: self.state(), rows: meter.rows, touched: meter.touched, ..segment })
+        Ok(self.segmenter.close(&self.vm, segment, meter))
     }
 
-    /// The bytes of each [`Space`], without the zeros at the end of the guest's memory.
+    /// The bytes of each space, without the zeros at the end of the guest's memory.
     pub fn memory(&self) -> [&[u8]; 3] {
-        let bytes = |space| self.vm.bytes(space);
-        [bytes(Space::Registers), &bytes(Space::Memory)[..self.memory_extent], bytes(Space::PublicValues)]
-    }
-
-    fn state(&self) -> ExecutionState<u32> {
-        ExecutionState::new(self.vm.state.pc(), self.vm.state.memory.timestamp)
+        self.segmenter.memory(&self.vm)
     }
 
     /// Tries the chips of the paths ahead, best first, and leaves the next block to the stock chips if all miss.
@@ -181,43 +133,16 @@ impl<'a> Selector<'a> {
         meter: &mut Meter,
         may_refuse: bool,
     ) -> Result<Result<(), Full>, RunError> {
-        let (program, pc) = (self.vm.program, self.vm.state.pc());
-        let instruction = program.at(pc);
-        if let Some(executor) = program.executor(pc) {
-            let stored = self.memory_touched_by(instruction);
-            let (air, rows) = (self.layout.air_of_executor[executor], stored.map_or(1, |(_, _, words)| words));
-            if !meter.has_room(air, rows.into(), self.vm.state.memory.timestamp + STOCK_TICKS * rows) && may_refuse {
-                return Ok(Err(Full));
+        let is_system = matches!(self.vm.program.at(self.vm.state.pc()), Instruction::System(_));
+        let progress = stock::run(&mut self.vm, self.scout.footprints.front(), segment, meter, may_refuse)?;
+        if progress.is_ok() {
+            if is_system {
+                self.scout.footprints.pop_front();
             }
-            meter.add_rows(air, rows.into());
-            let arena = &mut segment.arenas[air];
-            if meter.rows[air] as usize * arena.width > arena.trace_buffer.len() {
-                arena.set_capacity((meter.rows[air] as usize).next_power_of_two());
-            }
-            without_panic(|| self.vm.execute(arena)).map_err(|_| RunError::Astray)??;
-            if let Some((space, address, words)) = stored {
-                (0..words).for_each(|word| meter.touched.add(space, address + 4 * word));
-            }
-            let registers = instruction.registers().into_iter().flatten();
-            registers.for_each(|register| meter.touched.add(Space::Registers, register.pointer()));
+            self.tally.all += 1;
+            self.tally.riscv += u64::from(!is_system);
+            self.stock_left -= 1;
         }
-        segment.ended = matches!(instruction, Instruction::System(System::Terminate { .. }));
-        *segment.frequencies.get_mut(program.index(pc)).ok_or(RunError::Astray)? += 1;
-        self.tally.all += 1;
-        self.tally.riscv += u64::from(!matches!(instruction, Instruction::System(_)));
-        self.stock_left -= 1;
-        Ok(Ok(()))
-    }
-
-    /// The space, the first address and the number of words.
-    fn memory_touched_by(&self, instruction: Instruction) -> Option<(Space, u32, u32)> {
-        let register = |register: Reg| self.vm.word(Space::Registers, register.pointer());
-        match instruction {
-            Instruction::Load { base, offset, .. } | Instruction::Store { base, offset, .. } => {
-                Some((Space::Memory, register(base).wrapping_add(offset), 1))
-            }
-            Instruction::System(system) => system.stores(register),
-            _ => None,
-        }
+        Ok(progress)
     }
 }

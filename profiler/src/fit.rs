@@ -51,12 +51,19 @@ fn can_take(program: &Program, (pc, to): (u32, u32)) -> bool {
     }
 }
 
-/// Stands at every address.
-struct Word([u8; 4]);
+/// One recorded access, which stands at every address.
+struct Recorded {
+    address: u32,
+    word: [u8; 4],
+}
 
-impl Memory for Word {
+impl Memory for Recorded {
     fn word(&mut self, _: u32) -> Option<&mut [u8; 4]> {
-        Some(&mut self.0)
+        Some(&mut self.word)
+    }
+
+    fn extension(&mut self) -> Option<(u32, u32)> {
+        Some((self.address, u32::from_le_bytes(self.word)))
     }
 }
 
@@ -66,11 +73,13 @@ fn replays(program: &Program, window: &Window) -> bool {
     let memory_bytes = program.config.bounds().memory_bytes;
     let step = |_| {
         let (pc, instruction) = (cpu.pc, program.at(cpu.pc));
-        let recorded = instruction.accesses_memory().then(|| accesses.next()).flatten();
-        let recorded = recorded.filter(|access| access.pc == pc && access.address < memory_bytes);
-        let effect = cpu.step(instruction, &mut Word(recorded.map_or(0, |access| access.word).to_le_bytes()));
-        instruction != MISSING
-            && effect.is_ok_and(|effect| effect.access == recorded.map(|access| (access.address, access.word)))
+        let is_extension = matches!(instruction, Instruction::System(System::Extension { .. }));
+        let recorded = (is_extension || instruction.accesses_memory()).then(|| accesses.next()).flatten();
+        let recorded = recorded.filter(|access| access.pc == pc && (is_extension || access.address < memory_bytes));
+        let recorded = recorded.map(|access| (access.address, access.word));
+        let (address, word) = recorded.unwrap_or_default();
+        let effect = cpu.step(instruction, &mut Recorded { address, word: word.to_le_bytes() });
+        instruction != MISSING && effect.is_ok_and(|effect| effect.access == recorded)
     };
     (0..window.instructions).all(step) && accesses.next().is_none()
 }

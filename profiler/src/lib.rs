@@ -76,7 +76,8 @@ pub struct Window {
     pub accesses: Vec<Access>,
 }
 
-/// One load or store.
+/// One load or store. An extension's instruction has one too, so that a window replays without it: the address
+/// is the next pc, the word is what its first register holds afterwards, and the age is 0.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Access {
     pub pc: u32,

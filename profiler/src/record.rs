@@ -145,10 +145,10 @@ impl<'a> Recorder<'a> {
         match instruction {
             Instruction::Branch { .. } => self.fall_throughs[index] += u64::from(cpu.pc == pc + 4),
             Instruction::JumpRegister { .. } => *self.indirect_jumps.entry((pc, cpu.pc)).or_default() += 1,
-            Instruction::System(system) => {
-                if let Some((Space::Memory, address, words)) = system.stores(|register| cpu.get(register)) {
-                    (0..words).for_each(|word| self.last_touch.set((address / 4 + word) as usize, now));
-                }
+            Instruction::System(_) => {
+                let words = self.interpreter.vm.footprint().words().filter(|&(space, _)| space == Space::Memory);
+                words.for_each(|(_, pointer)| self.last_touch.set(pointer as usize / 4, now));
+                return Ok(effect.access.map(|(address, word)| Access { pc, address, word, age: 0 }));
             }
             _ => {}
         }

@@ -83,5 +83,5 @@ pub(crate) fn decode(pc: u32, transpiled: &Transpiled<F>) -> Instruction {
             Instruction::System(System::Print { pointer: reg(a), length: reg(b) }),
         SystemOpcode::PHANTOM => Instruction::System(System::Phantom),
     }
-    Instruction::System(System::Extension { opcode: opcode.as_usize() as u32 })
+    Instruction::System(System::Extension { first: reg(a) })
 }

@@ -38,9 +38,13 @@ pub enum RunError {
     #[error("the guest reads past the end of its input at pc {pc:#x}. Check --input and --input-format")]
     InputExhausted { pc: u32 },
     #[error(
-        "the guest runs an extension's instruction (opcode {opcode:#x}, pc {pc:#x}); optiprof proves RV32IM and I/O only"
+        "the guest's instruction at pc {pc:#x} is for a modulus, curve or extension that the configuration lacks. Pass the guest's own openvm.toml with --config"
     )]
-    Extension { pc: u32, opcode: u32 },
+    NotEnabled { pc: u32 },
+    #[error(
+        "OpenVM refuses the guest's instruction at pc {pc:#x}: {reason}. Check its operands, and that --config is the guest's own openvm.toml"
+    )]
+    Refused { pc: u32, reason: String },
     #[error("the guest never ends: it jumps to itself at pc {pc:#x}")]
     Stuck { pc: u32 },
     #[error("the guest has not ended after {limit} instructions. If it needs more, raise --max-instructions")]

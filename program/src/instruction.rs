@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AluOp, Space};
+use crate::AluOp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Reg(pub u8);
@@ -96,22 +96,12 @@ pub enum System {
         length: Reg,
     },
     Phantom,
+    /// A precompile. Beside memory, it may change the pc and the register that is its first operand.
     Extension {
-        opcode: u32,
+        first: Reg,
     },
     /// The program has no instruction at this pc.
     Missing,
-}
-
-impl System {
-    /// The space, the first address and the number of the words that the instruction stores.
-    pub fn stores(self, register: impl Fn(Reg) -> u32) -> Option<(Space, u32, u32)> {
-        match self {
-            Self::Hint { pointer, words } => Some((Space::Memory, register(pointer), words.map_or(1, register))),
-            Self::Reveal { base, offset, .. } => Some((Space::PublicValues, register(base).wrapping_add(offset), 1)),
-            _ => None,
-        }
-    }
 }
 
 impl Instruction {

@@ -1,22 +1,26 @@
 //! A plain, fast run with no trace. It refuses whatever the stock VM cannot prove.
 
-use openvm_circuit::arch::Arena as _;
-use openvm_instructions::SysPhantom;
-use openvm_rv32im_transpiler::{MAX_HINT_BUFFER_WORDS, Rv32Phantom};
+use openvm_instructions::{LocalOpcode, SysPhantom};
+use openvm_keccak256_guest::KECCAK_RATE;
+use openvm_keccak256_transpiler::XorinOpcode;
+use openvm_rv32im_transpiler::Rv32Phantom;
 use p3_field::PrimeField32;
 
-use crate::{Arena, Input, Instruction, Operand, Program, Reg, RunError, Space, StockVm, System, without_panic};
+use crate::{F, Input, Instruction, MeteredVm, Operand, Program, Reg, RunError, Space, Span, System};
 
-pub const DEFAULT_MAX_INSTRUCTIONS: u64 = 10_000_000_000;
+pub const DEFAULT_MAX_INSTRUCTIONS: u64 = 20_000_000_000;
 /// How much of the guest's output is kept to explain a failure.
 const KEPT_OUTPUT: usize = 600;
-/// Wider than the row of any system instruction.
-const SCRATCH_WIDTH: usize = 64;
 
 /// The words behind loads and stores: a live guest's memory, or a recording of it.
 pub trait Memory {
     /// The word that holds `address`, or `None` past the end.
     fn word(&mut self, address: u32) -> Option<&mut [u8; 4]>;
+
+    /// For a recording, what the extension's instruction that runs now did: [`Effect::access`].
+    fn extension(&mut self) -> Option<(u32, u32)> {
+        None
+    }
 }
 
 impl Memory for [u8] {
@@ -37,7 +41,8 @@ pub struct Cpu {
 pub struct Effect {
     pub result: u32,
     pub overwritten: u32,
-    /// The address of a load or store, and the word there before it.
+    /// The address of a load or store, and the word there before it. For an extension's instruction, the next pc
+    /// and what its first register holds afterwards.
     pub access: Option<(u32, u32)>,
 }
 
@@ -47,7 +52,7 @@ impl Cpu {
         self.registers[register.index()]
     }
 
-    /// Runs one instruction. A system instruction only moves the pc on.
+    /// Runs one instruction. A system instruction only moves the pc on, unless it is an extension's.
     #[inline(always)]
     pub fn step(&mut self, instruction: Instruction, memory: &mut (impl Memory + ?Sized)) -> Result<Effect, RunError> {
         let (pc, mut next, mut access) = (self.pc, self.pc.wrapping_add(4), None);
@@ -86,11 +91,24 @@ impl Cpu {
                 next = self.get(base).wrapping_add(offset) & !1;
                 (rd, link)
             }
+            Instruction::System(System::Extension { first }) => {
+                let (next, result) = memory.extension().ok_or(RunError::Astray)?;
+                return Ok(self.end_extension(first, result, next));
+            }
             Instruction::System(_) => (Reg::ZERO, 0),
         };
+        Ok(Effect { access, ..self.write(rd, result, next) })
+    }
+
+    #[inline(always)]
+    fn write(&mut self, rd: Reg, result: u32, next: u32) -> Effect {
         let overwritten = std::mem::replace(&mut self.registers[rd.index()], result);
         (self.registers[0], self.pc) = (0, next);
-        Ok(Effect { result, overwritten, access })
+        Effect { result, overwritten, access: None }
+    }
+
+    fn end_extension(&mut self, first: Reg, result: u32, next: u32) -> Effect {
+        Effect { access: Some((next, result)), ..self.write(first, result, next) }
     }
 }
 
@@ -119,10 +137,9 @@ pub struct Interpreter<'a> {
     pub instructions: u64,
     pub ended: bool,
     /// Holds the memory and runs the system instructions.
-    pub vm: StockVm<'a>,
+    pub vm: MeteredVm<'a>,
     limit: u64,
     memory_bytes: usize,
-    scratch: Arena,
     output: Vec<u8>,
 }
 
@@ -132,10 +149,9 @@ impl<'a> Interpreter<'a> {
             cpu: Cpu { pc: program.exe.pc_start, registers: [0; 32] },
             instructions: 0,
             ended: false,
-            vm: StockVm::new(program, input),
+            vm: MeteredVm::new(program, input),
             limit: max_instructions,
             memory_bytes: program.config.bounds().memory_bytes as usize,
-            scratch: Arena::with_capacity(MAX_HINT_BUFFER_WORDS, SCRATCH_WIDTH),
             output: Vec::new(),
         }
     }
@@ -148,7 +164,7 @@ impl<'a> Interpreter<'a> {
         }
         self.instructions += 1;
         match instruction {
-            Instruction::System(system) => self.system(system)?,
+            Instruction::System(system) => return self.system(system),
             Instruction::Jump { target, .. } if target == self.cpu.pc => return Err(RunError::Stuck { pc: target }),
             _ => {}
         }
@@ -164,54 +180,87 @@ impl<'a> Interpreter<'a> {
     }
 
     #[cold]
-    fn system(&mut self, system: System) -> Result<(), RunError> {
+    fn system(&mut self, system: System) -> Result<Effect, RunError> {
         let pc = self.cpu.pc;
-        if let Some((space, address, words)) = system.stores(|register| self.cpu.get(register)) {
-            let end = u64::from(address) + 4 * u64::from(words);
-            if !address.is_multiple_of(4) || end > self.vm.bytes(space).len().min(self.memory_bytes) as u64 {
-                return Err(RunError::Access { pc, address });
-            }
-        }
         match system {
-            System::Terminate { code: 0 } => self.ended = true,
+            System::Terminate { code: 0 } => {
+                self.ended = true;
+                self.vm.skip(0);
+            }
             System::Terminate { code } => {
                 return Err(RunError::Exit { code, output: String::from_utf8_lossy(&self.output).into_owned() });
             }
             System::Missing => return Err(RunError::NoInstruction { pc }),
-            System::Extension { opcode } => return Err(RunError::Extension { pc, opcode }),
-            System::Print { length, .. } if self.cpu.get(length) == 0 => {}
-            System::Print { pointer, length } => {
-                let (address, length) = (self.cpu.get(pointer), self.cpu.get(length) as usize);
-                let text = self.vm.bytes(Space::Memory).get(address as usize..address as usize + length);
-                self.output
-                    .extend(&text.ok_or(RunError::Access { pc, address })?[length.saturating_sub(KEPT_OUTPUT)..]);
-                self.output.drain(..self.output.len().saturating_sub(KEPT_OUTPUT));
-            }
+            System::Extension { first } => return self.extension(first),
+            System::Print { pointer, length } => self.print(self.cpu.get(pointer), self.cpu.get(length) as usize)?,
             System::Phantom => self.phantom()?,
-            System::Hint { .. } | System::Reveal { .. } => self.run_stock()?,
+            System::Hint { .. } => _ = self.run_stock()?,
+            System::Reveal { base, offset, .. } => {
+                // OpenVM would round the address down, or complain on standard output.
+                let start = self.cpu.get(base).wrapping_add(offset);
+                if !self.vm.holds(&Span { space: Space::PublicValues, start, bytes: 4 }) {
+                    return Err(RunError::Access { pc, address: start });
+                }
+                self.run_stock()?;
+            }
+        }
+        Ok(self.cpu.write(Reg::ZERO, 0, pc.wrapping_add(4)))
+    }
+
+    fn print(&mut self, address: u32, length: usize) -> Result<(), RunError> {
+        self.vm.skip(1);
+        if length > 0 {
+            let text = self.vm.bytes(Space::Memory).get(address as usize..address as usize + length);
+            let text = text.ok_or(RunError::Access { pc: self.cpu.pc, address })?;
+            self.output.extend(&text[length.saturating_sub(KEPT_OUTPUT)..]);
+            self.output.drain(..self.output.len().saturating_sub(KEPT_OUTPUT));
         }
         Ok(())
     }
 
     fn phantom(&mut self) -> Result<(), RunError> {
         let pc = self.cpu.pc;
-        let transpiled = self.vm.program.transpiled(pc).ok_or(RunError::NoInstruction { pc })?;
+        let transpiled = self.vm.program.stock(pc)?.1;
         let kind = transpiled.c.as_canonical_u32() as u16;
         // OpenVM draws all the random words at once, so one instruction could exhaust the host's memory.
-        let words = || self.cpu.registers[transpiled.a.as_canonical_u32() as usize / 4] as usize;
-        if kind == Rv32Phantom::HintRandom as u16 && 4 * words() > self.memory_bytes {
+        if kind == Rv32Phantom::HintRandom as u16 && 4 * self.register(transpiled.a) > self.memory_bytes {
             return Err(RunError::TooMuchRandomness { pc });
         }
-        if kind == SysPhantom::Nop as u16 { Ok(()) } else { self.run_stock() }
+        if kind == SysPhantom::Nop as u16 {
+            self.vm.skip(1);
+            return Ok(());
+        }
+        self.run_stock().map(drop)
     }
 
-    fn run_stock(&mut self) -> Result<(), RunError> {
-        for (pointer, value) in (0..).step_by(4).zip(self.cpu.registers) {
-            self.vm.set_word(Space::Registers, pointer, value);
+    fn extension(&mut self, first: Reg) -> Result<Effect, RunError> {
+        let pc = self.cpu.pc;
+        let transpiled = self.vm.program.stock(pc)?.1;
+        // The one precompile that takes a length runs with any, though its circuit does not.
+        if transpiled.opcode == XorinOpcode::XORIN.global_opcode() {
+            let length = self.register(transpiled.c);
+            if length > KECCAK_RATE || !length.is_multiple_of(4) {
+                let reason = format!("Keccak absorbs whole words, up to {KECCAK_RATE} bytes, and not {length} bytes");
+                return Err(RunError::Refused { pc, reason });
+            }
         }
-        self.vm.state.set_pc(self.cpu.pc);
-        (self.scratch.trace_offset, self.vm.state.memory.timestamp) = (0, 1);
-        // OpenVM asserts what it takes for granted, such as that a hint is of 1 to 1,023 words.
-        without_panic(|| self.vm.execute(&mut self.scratch)).map_err(RunError::Stock)?
+        let next = self.run_stock()?;
+        if next == pc {
+            return Err(RunError::Stuck { pc });
+        }
+        let result = u32::from_le_bytes(self.vm.bytes(Space::Registers).as_chunks().0[first.index()]);
+        Ok(self.cpu.end_extension(first, result, next))
+    }
+
+    /// The value of the register that an operand points to.
+    fn register(&self, operand: F) -> usize {
+        self.cpu.registers[operand.as_canonical_u32() as usize / 4] as usize
+    }
+
+    /// Returns the next pc.
+    fn run_stock(&mut self) -> Result<u32, RunError> {
+        let words = self.vm.bytes_mut(Space::Registers).as_chunks_mut().0;
+        words[..32].copy_from_slice(&self.cpu.registers.map(u32::to_le_bytes));
+        self.vm.execute(self.cpu.pc)
     }
 }

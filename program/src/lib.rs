@@ -9,6 +9,7 @@ mod file;
 mod input;
 mod instruction;
 mod interpreter;
+mod metered;
 mod program;
 mod stock;
 pub mod testing;
@@ -21,6 +22,7 @@ pub use file::{SizeLimit, read_file};
 pub use input::{Input, InputFormat};
 pub use instruction::{Instruction, Operand, Reg, System};
 pub use interpreter::{Cpu, DEFAULT_MAX_INSTRUCTIONS, Effect, Interpreter, Memory, Outcome};
+pub use metered::{Footprint, MeteredVm, Span};
 pub use program::Program;
 pub use stock::{Arena, Space, StockVm};
 

@@ -9,16 +9,18 @@ use openvm_instructions::{exe::VmExe, instruction::Instruction as Transpiled};
 use openvm_sdk_config::{SdkVmConfig, TranspilerConfig};
 use openvm_transpiler::{FromElf, elf::Elf, openvm_platform::memory::MEM_SIZE};
 
-use crate::{Config, Error, F, Instruction, System, decode::decode, without_panic};
+use crate::{Config, Error, F, Instruction, RunError, System, decode::decode, without_panic};
 
 /// OpenVM keeps each byte of code and static data, zero or not, as an entry of a map.
 const MAX_IMAGE_MIB: u64 = 64;
+
+type Executor = <SdkVmConfig as VmExecutionConfig<F>>::Executor;
 
 pub struct Program {
     pub exe: Arc<VmExe<F>>,
     pub config: Config,
     instructions: Vec<Instruction>,
-    pub(crate) executors: ExecutorInventory<<SdkVmConfig as VmExecutionConfig<F>>::Executor>,
+    executors: ExecutorInventory<Executor>,
     /// The stock executor of each instruction, if it has one.
     executor_ids: Vec<Option<u32>>,
 }
@@ -91,6 +93,14 @@ impl Program {
     /// The instruction at `pc` as OpenVM has it.
     pub(crate) fn transpiled(&self, pc: u32) -> Option<&Transpiled<F>> {
         self.exe.program.get_instruction_and_debug_info(self.index(pc)).map(|(instruction, _)| instruction)
+    }
+
+    /// The instruction at `pc` as OpenVM has it, and its executor.
+    #[inline(always)]
+    pub(crate) fn stock(&self, pc: u32) -> Result<(&Executor, &Transpiled<F>), RunError> {
+        let instruction = self.transpiled(pc).ok_or(RunError::NoInstruction { pc })?;
+        let executor = self.executor(pc).ok_or(RunError::NotEnabled { pc })?;
+        Ok((&self.executors.executors[executor], instruction))
     }
 
     /// The index of the stock executor that runs the instruction at `pc`.

@@ -1,7 +1,7 @@
 //! OpenVM's own machine state and executors.
 
 use openvm_circuit::arch::{ExecutionError, MatrixRecordArena, PreflightExecutor, Streams, VmState};
-use openvm_circuit::system::memory::online::{LinearMemory, TracingMemory};
+use openvm_circuit::system::memory::online::{GuestMemory, LinearMemory, TracingMemory};
 use openvm_rv32im_transpiler::Rv32Phantom;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,10 @@ pub enum Space {
     PublicValues = 3,
 }
 
+impl Space {
+    pub const ALL: [Self; 3] = [Self::Registers, Self::Memory, Self::PublicValues];
+}
+
 pub struct StockVm<'a> {
     pub program: &'a Program,
     pub state: VmState<F, TracingMemory>,
@@ -24,9 +28,7 @@ pub struct StockVm<'a> {
 
 impl<'a> StockVm<'a> {
     pub fn new(program: &'a Program, input: &Input) -> Self {
-        let streams = Streams::from(input.reads.clone());
-        let initial =
-            VmState::initial(program.config.system(), &program.exe.init_memory, program.exe.pc_start, streams);
+        let initial = initial_state(program, input);
         let state = VmState::new(initial.pc(), TracingMemory::from_image(initial.memory), initial.streams, initial.rng);
         Self { program, state }
     }
@@ -72,16 +74,23 @@ impl<'a> StockVm<'a> {
 
     /// Runs the instruction at the pc. OpenVM panics on a bad address, so the interpreter must have run it first.
     pub fn execute(&mut self, arena: &mut Arena) -> Result<(), RunError> {
-        let (program, pc) = (self.program, self.state.pc());
-        let found = program.executor(pc).zip(program.transpiled(pc));
-        let (executor, instruction) = found.ok_or(RunError::NoInstruction { pc })?;
-        let executor = &program.executors.executors[executor];
-        PreflightExecutor::execute(executor, self.state.into_mut(arena), instruction).map_err(|error| match error {
-            ExecutionError::HintOutOfBounds { .. } => RunError::InputExhausted { pc },
-            ExecutionError::Phantom { discriminant, .. } if discriminant.0 == Rv32Phantom::HintInput as u16 => {
-                RunError::InputExhausted { pc }
-            }
-            other => RunError::Stock(other.to_string()),
-        })
+        let (executor, instruction) = self.program.stock(self.state.pc())?;
+        PreflightExecutor::execute(executor, self.state.into_mut(arena), instruction).map_err(run_error)
+    }
+}
+
+pub(crate) fn initial_state(program: &Program, input: &Input) -> VmState<F, GuestMemory> {
+    let streams = Streams::from(input.reads.clone());
+    VmState::initial(program.config.system(), &program.exe.init_memory, program.exe.pc_start, streams)
+}
+
+pub(crate) fn run_error(error: ExecutionError) -> RunError {
+    match error {
+        ExecutionError::HintOutOfBounds { pc } => RunError::InputExhausted { pc },
+        ExecutionError::Phantom { pc, discriminant, .. } if discriminant.0 == Rv32Phantom::HintInput as u16 => {
+            RunError::InputExhausted { pc }
+        }
+        ExecutionError::Fail { pc, msg } => RunError::Refused { pc, reason: msg.to_owned() },
+        other => RunError::Stock(other.to_string()),
     }
 }

@@ -118,4 +118,9 @@ impl Memory for Recording<'_> {
         self.next += 1;
         Some(&mut self.word)
     }
+
+    fn extension(&mut self) -> Option<(u32, u32)> {
+        self.next += 1;
+        self.accesses.get(self.next - 1).map(|access| (access.address, access.word))
+    }
 }

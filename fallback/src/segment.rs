@@ -1,0 +1,79 @@
+//! Opens and closes segments.
+
+use openvm_circuit::arch::{Arena as _, ExecutionState};
+use optiprof_chip::{Chip, ChipSet};
+use optiprof_program::{Arena, Program, Space, StockVm};
+
+use crate::meter::Meter;
+use crate::{Layout, Limits, Touched};
+
+/// Everything that trace generation needs of one segment, beside the machine's memory.
+pub struct Segment {
+    pub from: ExecutionState<u32>,
+    pub to: ExecutionState<u32>,
+    pub ended: bool,
+    /// Before padding, for every AIR of the layout but the hasher.
+    pub rows: Vec<u64>,
+    pub touched: Touched,
+    /// The bytes of each [`Space`] when the segment began, without the zeros at the end of the guest's memory.
+    pub initial_memory: [Vec<u8>; 3],
+    /// How often a stock chip ran each instruction of the program.
+    pub frequencies: Vec<u32>,
+    /// For each stock AIR.
+    pub arenas: Vec<Arena>,
+    /// For each chip.
+    pub records: Vec<Vec<u32>>,
+}
+
+/// The segment has no room for the next row.
+pub struct Full;
+
+/// What one segment of a run leaves to the next.
+pub struct Segmenter<'a> {
+    layout: &'a Layout,
+    set: &'a ChipSet,
+    /// The guest's memory is zero from here on.
+    memory_extent: usize,
+}
+
+impl<'a> Segmenter<'a> {
+    pub fn new(program: &Program, set: &'a ChipSet, layout: &'a Layout) -> Self {
+        let memory_extent = program.exe.init_memory.keys().last().map_or(0, |&(_, address)| address as usize + 1);
+        Self { layout, set, memory_extent }
+    }
+
+    pub fn open(&mut self, vm: &mut StockVm, limits: Limits) -> (Segment, Meter<'a>) {
+        vm.restart_clock();
+        let (program, stock_airs) = (vm.program, &self.layout.airs[..self.layout.first_chip]);
+        let touched = Touched::new(&program.config, self.memory_extent);
+        let most_words = self.set.chips.iter().map(Chip::reads).max().unwrap_or_default();
+        let meter = Meter::new(self.layout, limits, touched.clone(), most_words as u64);
+        let segment = Segment {
+            from: state(vm),
+            to: state(vm),
+            ended: false,
+            rows: Vec::new(),
+            touched,
+            initial_memory: self.memory(vm).map(<[u8]>::to_vec),
+            frequencies: vec![0; program.instructions().len()],
+            arenas: stock_airs.iter().map(|air| Arena::with_capacity(0, air.columns as usize)).collect(),
+            records: vec![Vec::new(); self.set.chips.len()],
+        };
+        (segment, meter)
+    }
+
+    pub fn close(&mut self, vm: &StockVm, segment: Segment, mut meter: Meter) -> Segment {
+        [meter.rows[self.layout.boundary], meter.rows[self.layout.merkle]] = meter.touched.rows();
+        self.memory_extent = meter.touched.memory_extent;
+        Segment { to: state(vm), rows: meter.rows, touched: meter.touched, ..segment }
+    }
+
+    /// The bytes of each [`Space`], without the zeros at the end of the guest's memory.
+    pub fn memory<'v>(&self, vm: &'v StockVm) -> [&'v [u8]; 3] {
+        [vm.bytes(Space::Registers), &vm.bytes(Space::Memory)[..self.memory_extent], vm.bytes(Space::PublicValues)]
+    }
+}
+
+fn state(vm: &StockVm) -> ExecutionState<u32> {
+    ExecutionState::new(vm.state.pc(), vm.state.memory.timestamp)
+}

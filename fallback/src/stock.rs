@@ -1,0 +1,81 @@
+//! Runs one instruction on its stock chip.
+
+use openvm_circuit::arch::RowMajorMatrixArena;
+use optiprof_program::{Footprint, Instruction, Reg, RunError, Space, StockVm, System, without_panic};
+
+use crate::meter::Meter;
+use crate::segment::{Full, Segment};
+
+/// More than an RV32IM instruction takes, and than a system instruction takes for each access.
+const STOCK_TICKS: u32 = 4;
+
+/// `footprint` is the one that the scout found for the instruction, if that is a system instruction.
+pub fn run(
+    vm: &mut StockVm,
+    footprint: Option<&Footprint>,
+    segment: &mut Segment,
+    meter: &mut Meter,
+    may_refuse: bool,
+) -> Result<Result<(), Full>, RunError> {
+    let (program, pc) = (vm.program, vm.state.pc());
+    let instruction = program.at(pc);
+    if let Some(executor) = program.executor(pc) {
+        let (air, clock) = (meter.layout.air_of_executor[executor], vm.state.memory.timestamp + STOCK_TICKS);
+        let admitted = match instruction {
+            Instruction::System(_) => admit_system(footprint.ok_or(RunError::Astray)?, air, clock, meter, may_refuse),
+            _ => admit_riscv(vm, instruction, air, clock, meter, may_refuse),
+        };
+        if admitted.is_err() {
+            return Ok(admitted);
+        }
+        let arena = &mut segment.arenas[air];
+        if meter.rows[air] as usize * arena.width > arena.trace_buffer.len() {
+            arena.set_capacity((meter.rows[air] as usize).next_power_of_two());
+        }
+        without_panic(|| vm.execute(arena)).map_err(|reason| match instruction {
+            Instruction::System(System::Extension { .. }) => RunError::Refused { pc, reason },
+            _ => RunError::Astray,
+        })??;
+    }
+    segment.ended = matches!(instruction, Instruction::System(System::Terminate { .. }));
+    *segment.frequencies.get_mut(program.index(pc)).ok_or(RunError::Astray)? += 1;
+    Ok(Ok(()))
+}
+
+#[inline(always)]
+fn admit_riscv(
+    vm: &StockVm,
+    instruction: Instruction,
+    air: usize,
+    clock: u32,
+    meter: &mut Meter,
+    may_refuse: bool,
+) -> Result<(), Full> {
+    if !meter.has_room(air, 1, clock) && may_refuse {
+        return Err(Full);
+    }
+    meter.add_rows(air, 1);
+    if let Instruction::Load { base, offset, .. } | Instruction::Store { base, offset, .. } = instruction {
+        meter.touched.add(Space::Memory, vm.word(Space::Registers, base.pointer()).wrapping_add(offset));
+    }
+    let registers = instruction.registers().into_iter().flatten();
+    registers.map(Reg::pointer).for_each(|pointer| meter.touched.add(Space::Registers, pointer));
+    Ok(())
+}
+
+fn admit_system(
+    footprint: &Footprint,
+    air: usize,
+    clock: u32,
+    meter: &mut Meter,
+    may_refuse: bool,
+) -> Result<(), Full> {
+    let rows = footprint.rows.iter().map(|&(offset, rows)| (air + offset, rows));
+    let ticks = STOCK_TICKS * footprint.words().count() as u32;
+    if !meter.has_room_for_all(rows.clone(), clock + ticks) && may_refuse {
+        return Err(Full);
+    }
+    rows.for_each(|(air, rows)| meter.add_rows(air, rows));
+    footprint.words().for_each(|(space, pointer)| meter.touched.add(space, pointer));
+    Ok(())
+}
