@@ -3,9 +3,11 @@
 mod checking;
 mod commands;
 mod errors;
+mod extensions;
 mod failures;
 mod harness;
 mod keys;
+mod precompiles;
 mod soundness;
 mod stored;
 mod writing;

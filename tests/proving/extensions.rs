@@ -1,0 +1,114 @@
+//! Guests that use OpenVM's extensions.
+
+use std::collections::BTreeSet;
+
+use openvm_circuit::arch::VmExecutor;
+use openvm_circuit::system::memory::online::LinearMemory;
+use optiprof_chip::ChipSet;
+use optiprof_fallback::Limits;
+use optiprof_profiler::{Profile, record};
+use optiprof_program::{F, Instruction, Interpreter, Program, RunError, Space, System};
+use optiprof_prover::{Meter, Prover, SegmentLimits, StockProver, exe_commitment, parameters_with_height};
+
+use crate::harness::turn;
+use crate::precompiles::{input, program, program_of};
+use crate::soundness::train;
+
+const MAX_INSTRUCTIONS: u64 = 1 << 20;
+/// The multiplication table of `bigint` needs it.
+const HEIGHT: usize = 21;
+
+fn profile(program: &Program, rounds: u32) -> Profile {
+    record(program, 1, |_| Ok(input(rounds)), MAX_INSTRUCTIONS, |_| {}).unwrap()
+}
+
+fn chips(program: &Program) -> ChipSet {
+    train(program, [input(60), input(90)])
+}
+
+#[test]
+fn extensions_end_as_in_openvm() {
+    let (program, input) = (program(), input(20));
+    let executor = VmExecutor::<F, _>::new(program.config.app.app_vm_config.clone()).unwrap();
+    let stock = executor.instance(&program.exe).unwrap().execute(input.reads.clone(), None).unwrap().memory.memory.mem;
+    let mut ours = Interpreter::new(&program, &input, MAX_INSTRUCTIONS);
+    assert_eq!(ours.finish().unwrap().public_values, stock[Space::PublicValues as usize].as_slice());
+    assert_eq!(ours.cpu.registers.map(u32::to_le_bytes).concat(), stock[Space::Registers as usize].as_slice());
+    assert!(ours.vm.bytes(Space::Memory)[..0x3_0000] == stock[Space::Memory as usize].as_slice()[..0x3_0000]);
+}
+
+#[test]
+fn what_an_extension_cannot_prove_is_refused() {
+    let failure = |body| Interpreter::new(&program_of(body), &input(0), 1000).finish().unwrap_err();
+    let is_refused = |body, words| matches!(failure(body), RunError::Refused { reason, .. } if reason.contains(words));
+    assert!(matches!(failure("addi x6, x6, 2; keccakf x6, x0, x0"), RunError::Access { address: 0x2_0002, .. }));
+    assert!(matches!(failure("addi x6, x0, -32; sha256 x7, x7, x6"), RunError::Access { .. }));
+    assert!(matches!(failure("lui x6, 131072; addi x6, x6, -16; mod_add x6, x7, x7"), RunError::Access { .. }));
+    assert!(is_refused("lui x6, 131072; keccakf x6, x0, x0", "out of bounds"));
+    assert!(is_refused("lui x6, 131072; hint_root x0, x6, x0", "out of bounds"));
+    assert!(is_refused("addi x11, x0, 140; xorin x6, x7, x11", "140 bytes"));
+    assert!(is_refused("addi x11, x0, 6; xorin x6, x7, x11", "6 bytes"));
+    assert!(is_refused("mod_setup x8, x3, x0", "mismatched prime"));
+    assert!(is_refused("ec_setup x8, x3, x0", "mismatched prime"));
+    assert!(is_refused("mod_div x8, x3, x6", ""));
+    assert!(is_refused("ec_add x8, x3, x4", ""));
+    assert!(matches!(failure("unlisted_mul x8, x3, x3"), RunError::NotEnabled { .. }));
+    assert!(matches!(failure("beq256 x0, x6, x7"), RunError::Stuck { .. }));
+}
+
+#[test]
+fn windows_replay_through_extensions() {
+    let program = program();
+    let profile = profile(&program, 400);
+    assert!(profile.windows.len() > 1);
+    assert_eq!(Profile::from_tables(profile.to_tables(), &program).unwrap(), profile);
+    let accesses = profile.windows[1].accesses.iter();
+    let of_extensions = accesses.filter(|access| matches!(program.at(access.pc), Instruction::System(_)));
+    let steps: BTreeSet<_> = of_extensions.map(|access| access.address - access.pc).collect();
+    assert_eq!(steps, BTreeSet::from([4, 8]));
+}
+
+#[test]
+fn a_word_is_as_old_as_the_last_extension_that_touched_it() {
+    let program = program_of("add256 x8, x6, x7; lw x11, 28(x8); lw x11, 28(x7); lw x11, 32(x7)");
+    let profile = profile(&program, 0);
+    let is_extension = |pc| matches!(program.at(pc), Instruction::System(System::Extension { .. }));
+    let loads = profile.windows[0].accesses.iter().skip_while(|access| !is_extension(access.pc)).skip(1);
+    assert_eq!(loads.map(|access| access.age).collect::<Vec<_>>(), [1, 2, 0]);
+}
+
+#[test]
+fn proofs_with_extensions_verify_and_are_as_measured() {
+    let (_turn, program, input, parameters) = (turn(), program(), input(3), parameters_with_height(HEIGHT));
+    let (set, exe) = (chips(&program), exe_commitment(&program, &parameters).unwrap());
+    let outcome = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap();
+    let mut limits = SegmentLimits::new(&program.config, &parameters, 12).unwrap();
+    limits.optimised = Limits { clock: 2400, ..limits.optimised };
+    let meter = Meter::new(&program, &parameters, limits).unwrap();
+
+    let mut prover = Prover::new(&program, &parameters, &set).unwrap();
+    let proof = prover.prove(&input, outcome.instructions, limits.optimised, &|_| {}).unwrap();
+    assert_eq!(proof.verify(&prover.key, exe).unwrap(), outcome.public_values);
+    let measured = meter.optimised(&set, &input, outcome.instructions).unwrap();
+    assert!(measured.segments > 1 && measured.tally.fused > 0);
+    assert_eq!((proof.sizes(&prover.key), proof.segments() as u64), (measured.sizes, measured.segments));
+
+    let mut prover = StockProver::new(&program, &parameters, &limits).unwrap();
+    let stock = prover.prove(&input).unwrap();
+    assert_eq!(stock.sizes(&prover.key), meter.stock(&input, outcome.instructions).unwrap().sizes);
+    // The path from the public values to the root holds the hashes of the registers and of all memory.
+    assert_eq!(proof.0.user_public_values.proof, stock.0.user_public_values.proof);
+}
+
+#[test]
+fn a_guest_that_spends_its_time_in_precompiles_costs_no_more_than_stock() {
+    let (program, input, parameters) = (program(), input(3000), parameters_with_height(HEIGHT));
+    let limits = SegmentLimits::new(&program.config, &parameters, 12).unwrap();
+    let (set, meter) = (chips(&program), Meter::new(&program, &parameters, limits).unwrap());
+    let instructions = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap().instructions;
+    let (ours, stock) = (meter.optimised(&set, &input, instructions), meter.stock(&input, instructions));
+    let (ours, stock) = (ours.unwrap(), stock.unwrap());
+    assert!(stock.segments > 1 && ours.segments <= stock.segments, "{ours:?} {stock:?}");
+    assert!(ours.sizes.cells * 100 <= stock.sizes.cells * 105, "{ours:?} {stock:?}");
+    assert!(ours.sizes.messages * 100 <= stock.sizes.messages * 105, "{ours:?} {stock:?}");
+}
