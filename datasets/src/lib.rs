@@ -1,5 +1,6 @@
 //! Seeded inputs for the example guests. The seed decides an input's shape as well as its contents.
 
+pub mod ethereum;
 mod json;
 mod text;
 
@@ -11,6 +12,7 @@ use rand_chacha::ChaCha8Rng;
 pub enum Guest {
     Counter,
     Divide,
+    Ethereum,
     Json,
     Regex,
     Sort,
@@ -34,6 +36,7 @@ impl Guest {
     pub fn generate(self, bytes: usize, seed: u64) -> Vec<u8> {
         let rng = &mut ChaCha8Rng::seed_from_u64(seed);
         match self {
+            Self::Ethereum => ethereum::synthetic_block(rng, bytes).input().bytes,
             Self::Json => json::document(rng, bytes, seed).into_bytes(),
             Self::Regex => text::prose(rng, bytes).into_bytes(),
             Self::Sort => words(rng, bytes / 4, seed).into_iter().flat_map(u32::to_le_bytes).collect(),
@@ -47,6 +50,7 @@ impl Guest {
     pub fn committed_sizes(self) -> [&'static [usize]; 2] {
         match self {
             Self::Counter | Self::Divide => [&[60, 110, 150, 170, 190, 199], &[90, 180]],
+            Self::Ethereum => [&[5_000, 6_000, 7_000], &[5_500]],
             Self::Json => [&[6_000, 14_000, 22_000, 30_000, 40_000, 9_000], &[12_000, 45_000]],
             Self::Regex => [&[6_000, 30_000, 70_000, 140_000], &[20_000, 110_000]],
             Self::Sort => [&[4_000, 12_000, 20_000, 32_000, 40_000, 8_000], &[10_000, 48_000]],

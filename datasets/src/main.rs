@@ -3,14 +3,17 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
-use optiprof_datasets::Guest;
+use optiprof_datasets::{Guest, ethereum};
 
 /// Writes seeded inputs for an example guest. With no guest, writes the small committed ones for every guest.
 #[derive(Parser)]
 struct Args {
     guest: Option<Guest>,
+    /// For `ethereum`: blocks and their witnesses, plain or gzipped, to convert into `<number>.bin` instead
+    #[arg(value_name = "FILE", conflicts_with_all = ["bytes", "seed", "count"])]
+    files: Vec<PathBuf>,
     /// The rough size of each input
     #[arg(long, requires = "guest", default_value_t = 500_000, value_parser = clap::value_parser!(u32).range(..=1 << 28))]
     bytes: u32,
@@ -32,19 +35,33 @@ fn main() -> Result<()> {
             let mut seeds = 0..;
             for (part, sizes) in ["train", "test"].into_iter().zip(guest.committed_sizes()) {
                 let folder = root.join(guest.name()).join(part);
-                sizes.iter().zip(&mut seeds).try_for_each(|(&bytes, seed)| write(&folder, guest, bytes, seed))?;
+                sizes.iter().zip(&mut seeds).try_for_each(|(&bytes, seed)| generate(&folder, guest, bytes, seed))?;
             }
         }
         return Ok(());
     };
     let folder = args.output.unwrap_or_else(|| Path::new("target/datasets").join(guest.name()));
-    (args.seed.into()..).take(args.count as usize).try_for_each(|seed| write(&folder, guest, args.bytes as usize, seed))
+    if !args.files.is_empty() {
+        ensure!(guest == Guest::Ethereum, "only `ethereum` converts files; the other guests read theirs as they are");
+        let inputs = ethereum::convert_all(&args.files)?;
+        return inputs.iter().try_for_each(|input| write(&folder, &format!("{}.bin", input.number), &input.bytes));
+    }
+    let mut seeds = (args.seed.into()..).take(args.count as usize);
+    seeds.try_for_each(|seed| generate(&folder, guest, args.bytes as usize, seed))
 }
 
-fn write(folder: &Path, guest: Guest, bytes: usize, seed: u64) -> Result<()> {
-    let path = folder.join(format!("{seed}-{bytes}.{}", guest.extension()));
-    let written = fs::create_dir_all(folder).and_then(|()| fs::write(&path, guest.generate(bytes, seed)));
-    written.with_context(|| format!("cannot write {}", path.display()))?;
+fn generate(folder: &Path, guest: Guest, bytes: usize, seed: u64) -> Result<()> {
+    write(folder, &format!("{seed}-{bytes}.{}", guest.extension()), &guest.generate(bytes, seed))
+}
+
+/// The file appears whole or not at all.
+fn write(folder: &Path, name: &str, bytes: &[u8]) -> Result<()> {
+    let (path, partial) = (folder.join(name), folder.join(format!(".{name}.{}", std::process::id())));
+    fs::create_dir_all(folder)
+        .and_then(|()| fs::write(&partial, bytes))
+        .and_then(|()| fs::rename(&partial, &path))
+        .inspect_err(|_| drop(fs::remove_file(&partial)))
+        .with_context(|| format!("cannot write {}", path.display()))?;
     println!("{}", path.display());
     Ok(())
 }
