@@ -1,6 +1,6 @@
 //! `measure`: how much smaller the chips make a proof, without proving it.
 
-use optiprof_prover::{Measurement, Meter};
+use optiprof_prover::{Measurement, Meter, Parts};
 use serde::Serialize;
 
 use crate::{Error, Failure, Input, Inputs, Listener, Progress, Set, Stage};
@@ -11,6 +11,8 @@ pub struct Factors {
     pub riscv_cells: f64,
     pub cells: f64,
     pub messages: f64,
+    /// Of cells, and six for each message.
+    pub cost: f64,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -27,6 +29,7 @@ pub struct Figures {
     /// Over all the inputs together.
     #[serde(flatten)]
     pub total: Summary,
+    pub parts: Split,
     pub chips: usize,
     /// The set ignores what a proof can hold.
     pub unbounded: bool,
@@ -34,6 +37,13 @@ pub struct Figures {
     pub inputs: Vec<InputFigures>,
     /// These count in no figure.
     pub failed: Vec<Failure>,
+}
+
+/// What the proofs of all the inputs commit to, by kind of row.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Split {
+    pub stock: Parts,
+    pub optimised: Parts,
 }
 
 #[derive(Debug, Serialize)]
@@ -59,6 +69,7 @@ impl Summary {
                 riscv_cells: factor(|run| run.riscv_cells),
                 cells: factor(|run| run.sizes.cells),
                 messages: factor(|run| run.sizes.messages),
+                cost: factor(|run| run.sizes.cost()),
             },
             hit_rate: ratio(sum(1, |run| run.tally.hit), sum(1, |run| run.tally.attempted)),
             coverage: ratio(sum(1, |run| run.tally.fused), sum(1, |run| run.tally.riscv)),
@@ -69,15 +80,18 @@ impl Summary {
 impl Set {
     pub fn measure(&self, inputs: &Inputs, listener: Listener) -> Result<Figures, Error> {
         let (chips, guest) = (self.chips()?, self.guest()?);
-        listener(Progress::Stage(Stage::Measuring, Some(inputs.runs() as u64)));
+        listener(Progress::Stage(Stage::Measuring, Some(0)));
         let meter = Meter::new(&guest.program, &self.manifest.parameters, self.manifest.limits)?;
         let measure = |_, input: Input| {
             let outcome = guest.run(&input, inputs.max_instructions)?;
             let instructions = outcome.instructions;
-            let (stock, optimised) =
-                rayon::join(|| meter.stock(&input, instructions), || meter.optimised(chips, &input, instructions));
+            listener(Progress::MoreWork(instructions));
+            let advance = |measured| listener(Progress::Advance(measured));
+            let (stock, optimised) = rayon::join(
+                || meter.stock(&input, instructions),
+                || meter.optimised(chips, &input, instructions, &advance),
+            );
             let (stock, optimised) = (stock?, optimised?);
-            listener(Progress::Advance(1));
             let summary = Summary::of(&[[&stock, &optimised]]);
             Ok(InputFigures {
                 name: input.name,
@@ -93,9 +107,11 @@ impl Set {
             return Err(Error::Inputs(failed));
         }
         let runs: Vec<_> = inputs.iter().map(|input| [&input.stock, &input.optimised]).collect();
+        let [stock, optimised] = [0, 1].map(|side| runs.iter().map(|run| run[side].parts).sum());
         let unbounded = self.manifest.options.unbounded;
         Ok(Figures {
             total: Summary::of(&runs),
+            parts: Split { stock, optimised },
             chips: chips.chips.len(),
             unbounded,
             set: self.id().to_owned(),

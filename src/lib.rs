@@ -24,10 +24,10 @@ mod workspace;
 
 pub use checking::{Checked, Published, Rejected};
 pub use error::Error;
-pub use figures::{Factors, Figures, InputFigures, Summary};
+pub use figures::{Factors, Figures, InputFigures, Split, Summary};
 pub use inputs::{Failure, Inputs};
 pub use optiprof_program::{DEFAULT_MAX_INSTRUCTIONS, Input, InputFormat};
-pub use optiprof_prover::{Commitment, DEFAULT_MEMORY_GIB, Proof};
+pub use optiprof_prover::{Commitment, DEFAULT_MEMORY_GIB, Part, Parts, Proof, Sizes};
 pub use optiprof_synthesizer::Options;
 pub use progress::{Listener, Progress, Stage};
 pub use proving::{Job, Proved, Vm};

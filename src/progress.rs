@@ -7,6 +7,8 @@ pub type Listener<'a> = &'a (dyn Fn(Progress) + Sync);
 pub enum Progress {
     /// A stage begins, with its amount of work if that is known.
     Stage(Stage, Option<u64>),
+    /// The stage has turned out to have this much more.
+    MoreWork(u64),
     Advance(u64),
     /// Something that is probably a mistake, and does not stop the job.
     Warning(String),

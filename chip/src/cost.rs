@@ -5,7 +5,7 @@ use optiprof_program::{AluOp, Block, Instruction, Role};
 use crate::{Circuit, Linear};
 
 pub const CELL: f32 = 1.0;
-const MESSAGE: f32 = 6.0;
+pub const MESSAGE: f32 = 6.0;
 const FIELD: f32 = 0.25;
 const CONSTRAINT: f32 = 0.2;
 /// The prover walks a message's expressions one node at a time, and evaluates constraints in vector lanes.

@@ -1,49 +1,83 @@
-//! Counts the rows of OpenVM's Poseidon2 AIR, which proves each distinct input once, without hashing.
+//! Counts the rows of OpenVM's Poseidon2 AIR, which proves each distinct input once, without Poseidon2.
 //!
-//! Equal subtrees have equal hashes, so a number for each distinct subtree stands in for its hash.
+//! Equal subtrees have equal hashes, so a cheap fingerprint of 64 bits stands in for each. The tree is kept from one
+//! segment to the next, so a segment takes time by what it touched, and not by the size of memory.
 
-use optiprof_program::Space;
-use rustc_hash::{FxHashMap, FxHashSet};
+use openvm_circuit::system::memory::online::{PAGE_SIZE, PagedVec};
+use optiprof_program::{Program, Space};
+use rustc_hash::FxHashSet;
 
-use crate::touched::{LEAF_BYTES, Touched};
+use crate::touched::{LEAF_BYTES, Touched, Tree};
 
-/// The distinct inputs that opening the touched nodes takes, in the memory `before` a segment and `after` it.
-/// Each holds the bytes of every [`Space`], and may leave out zeros at the end.
-pub fn distinct_hashes(touched: &Touched, before: [&[u8]; 3], after: [&[u8]; 3]) -> u64 {
-    let mut counter = Counter { touched, subtrees: FxHashMap::default(), opened: FxHashSet::default() };
-    for memory in [before, after] {
-        counter.subtree(memory, 1, touched.height);
-    }
-    counter.opened.len() as u64
+pub struct Hashes {
+    tree: Tree,
+    /// By node. A leaf has its bytes, and any subtree of zeros has 0.
+    fingerprints: PagedVec<u64, PAGE_SIZE>,
+    distinct: FxHashSet<u64>,
 }
 
-struct Counter<'a> {
-    touched: &'a Touched,
-    /// By height and children, or for a leaf its bytes.
-    subtrees: FxHashMap<(u32, u64, u64), u64>,
-    opened: FxHashSet<(u32, u64, u64)>,
+impl Hashes {
+    /// Of the memory that the program starts with.
+    pub fn new(program: &Program) -> Self {
+        let tree = Tree::new(&program.config);
+        let mut fingerprints = PagedVec::new(tree.end());
+        let mut leaves = Vec::new();
+        for (&(space, pointer), &byte) in program.exe.init_memory.iter().filter(|(_, byte)| **byte != 0) {
+            let leaf = tree.leaf(Space::ALL[space as usize - 1], pointer);
+            fingerprints.set(leaf, fingerprints.get(leaf) | u64::from(byte) << (8 * (pointer % LEAF_BYTES)));
+            leaves.extend((leaves.last() != Some(&leaf)).then_some(leaf));
+        }
+        let mut hashes = Self { tree, fingerprints, distinct: FxHashSet::default() };
+        hashes.update_ancestors(leaves);
+        hashes
+    }
+
+    /// Moves on to the `memory` that a segment left, which has the bytes of every [`Space`]. Returns how many
+    /// distinct inputs it takes to open the touched nodes before the segment and after it.
+    pub fn advance(&mut self, touched: &Touched, memory: [&[u8]; 3]) -> u64 {
+        let mut leaves = touched.leaves.clone();
+        leaves.sort_unstable();
+        let tree = self.tree;
+        let inputs = self.update(&leaves, |_, leaf| {
+            let (space, pointer) = tree.place(leaf);
+            let bytes = memory[space][pointer..].iter().take(LEAF_BYTES as usize);
+            bytes.rfold(0, |word, &byte| word << 8 | u64::from(byte))
+        });
+        inputs + self.update_ancestors(leaves)
+    }
+
+    /// The leaves are in order.
+    fn update_ancestors(&mut self, mut nodes: Vec<usize>) -> u64 {
+        let mut inputs = 0;
+        for height in 1..=self.tree.height {
+            nodes.iter_mut().for_each(|node| *node /= 2);
+            nodes.dedup();
+            inputs += self.update(&nodes, |hashes, node| {
+                combine(height, [2 * node, 2 * node + 1].map(|child| hashes.fingerprints.get(child)))
+            });
+        }
+        inputs
+    }
+
+    /// Returns how many distinct fingerprints these nodes of one height had and have.
+    fn update(&mut self, nodes: &[usize], fingerprint: impl Fn(&Self, usize) -> u64) -> u64 {
+        self.distinct.clear();
+        self.distinct.shrink_to(2 * nodes.len());
+        for &node in nodes {
+            let (old, new) = (self.fingerprints.get(node), fingerprint(self, node));
+            self.fingerprints.set(node, new);
+            self.distinct.extend([old, new]);
+        }
+        self.distinct.len() as u64
+    }
 }
 
-impl Counter<'_> {
-    /// The subtree's number, which is 0 for any that holds only zeros.
-    fn subtree(&mut self, memory: [&[u8]; 3], node: u64, height: u32) -> u64 {
-        let first_leaf = (node << height) - (1 << self.touched.height);
-        let (space, index) =
-            (first_leaf >> self.touched.address_height, first_leaf % (1 << self.touched.address_height));
-        let bytes = memory.get(space as usize).and_then(|bytes| bytes.get((index * u64::from(LEAF_BYTES)) as usize..));
-        let (bytes, is_touched) = (bytes.unwrap_or_default(), self.touched.nodes.contains(&node));
-        let spans_spaces = height > self.touched.address_height && (space as usize) < Space::ALL.len();
-        if bytes.is_empty() && !is_touched && !spans_spaces {
-            return 0;
-        }
-        let key = match height {
-            0 => (0, bytes.iter().take(LEAF_BYTES as usize).rfold(0, |word, &byte| word << 8 | u64::from(byte)), 0),
-            _ => (height, self.subtree(memory, 2 * node, height - 1), self.subtree(memory, 2 * node + 1, height - 1)),
-        };
-        if is_touched {
-            self.opened.insert(key);
-        }
-        let next = self.subtrees.len() as u64 + 1;
-        if key == (height, 0, 0) { 0 } else { *self.subtrees.entry(key).or_insert(next) }
-    }
+/// The height goes in, or a value on the left and then the right would equal one on the right and then the left.
+fn combine(height: u32, [left, right]: [u64; 2]) -> u64 {
+    let mix = |value: u64| {
+        let value = (value ^ (value >> 32)).wrapping_mul(0xd6e8_feb8_6659_fd93);
+        let value = (value ^ (value >> 32)).wrapping_mul(0xd6e8_feb8_6659_fd93);
+        value ^ (value >> 32)
+    };
+    if left | right == 0 { 0 } else { mix(mix(left ^ mix(height.into())).wrapping_add(right)) }
 }

@@ -1,5 +1,6 @@
 //! The selector: runs a guest on fused chips where their guards hold, and on the stock chips elsewhere.
 
+mod census;
 mod guard;
 mod hashing;
 mod layout;
@@ -11,9 +12,10 @@ mod selector;
 mod stock;
 mod touched;
 
+pub use census::Census;
 pub use guard::Guard;
-pub use hashing::distinct_hashes;
+pub use hashing::Hashes;
 pub use layout::{Layout, Limits, Shape};
-pub use segment::Segment;
+pub use segment::{Segment, Segmenter};
 pub use selector::{Selector, Tally};
 pub use touched::Touched;

@@ -17,7 +17,7 @@ pub struct Meter<'a> {
     messages: u64,
     pub touched: Touched,
     /// The size of `touched` when the memory AIRs were last reserved for.
-    counted_nodes: usize,
+    counted_nodes: u64,
     /// The most nodes that one row can add, so that the memory AIRs never outgrow their reservation.
     margin: u64,
 }
@@ -25,7 +25,7 @@ pub struct Meter<'a> {
 impl<'a> Meter<'a> {
     /// No chip touches more than `most_words` words.
     pub fn new(layout: &'a Layout, limits: Limits, touched: Touched, most_words: u64) -> Self {
-        let margin = (most_words + STOCK_WORDS) * u64::from(touched.height + 1) + HINT_NODES;
+        let margin = (most_words + STOCK_WORDS) * u64::from(touched.tree.height + 1) + HINT_NODES;
         let rows: Vec<_> = layout.airs.iter().map(|air| air.fixed_rows).collect();
         let reserved = vec![0; rows.len()];
         let mut meter =
@@ -45,14 +45,14 @@ impl<'a> Meter<'a> {
     /// As [`Self::has_room`], for rows of several AIRs at once.
     #[inline]
     pub fn has_room_for_all(&mut self, rows: impl IntoIterator<Item = (usize, u64)>, clock: u32) -> bool {
-        if self.counted_nodes != self.touched.nodes.len() {
+        if self.counted_nodes != self.touched.nodes {
             let [boundary, merkle] = self.touched.rows().map(|rows| rows + 2 * self.margin);
             let hashes = self.touched.most_hashes() + 2 * self.margin;
             let needs = [(self.layout.boundary, boundary), (self.layout.merkle, merkle), (self.layout.hasher, hashes)];
             if !needs.into_iter().all(|(air, rows)| self.reserve(air, rows)) {
                 return false;
             }
-            self.counted_nodes = self.touched.nodes.len();
+            self.counted_nodes = self.touched.nodes;
         }
         clock < self.limits.clock && self.fits(rows.into_iter().map(|(air, rows)| (air, self.rows[air] + rows)))
     }

@@ -23,6 +23,8 @@ pub struct Segment {
     pub arenas: Vec<Arena>,
     /// For each chip.
     pub records: Vec<Vec<u32>>,
+    /// The segment will not be proved, so it has no initial memory, and each arena holds only its last record.
+    pub counts_only: bool,
 }
 
 /// The segment has no room for the next row.
@@ -30,6 +32,8 @@ pub struct Full;
 
 /// What one segment of a run leaves to the next.
 pub struct Segmenter<'a> {
+    /// See [`Segment::counts_only`].
+    pub counts_only: bool,
     layout: &'a Layout,
     set: &'a ChipSet,
     /// The guest's memory is zero from here on.
@@ -39,7 +43,7 @@ pub struct Segmenter<'a> {
 impl<'a> Segmenter<'a> {
     pub fn new(program: &Program, set: &'a ChipSet, layout: &'a Layout) -> Self {
         let memory_extent = program.exe.init_memory.keys().last().map_or(0, |&(_, address)| address as usize + 1);
-        Self { layout, set, memory_extent }
+        Self { counts_only: false, layout, set, memory_extent }
     }
 
     pub fn open(&mut self, vm: &mut StockVm, limits: Limits) -> (Segment, Meter<'a>) {
@@ -54,7 +58,8 @@ impl<'a> Segmenter<'a> {
             ended: false,
             rows: Vec::new(),
             touched,
-            initial_memory: self.memory(vm).map(<[u8]>::to_vec),
+            initial_memory: if self.counts_only { Default::default() } else { self.memory(vm).map(<[u8]>::to_vec) },
+            counts_only: self.counts_only,
             frequencies: vec![0; program.instructions().len()],
             arenas: stock_airs.iter().map(|air| Arena::with_capacity(0, air.columns as usize)).collect(),
             records: vec![Vec::new(); self.set.chips.len()],

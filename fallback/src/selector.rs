@@ -33,7 +33,7 @@ pub struct Selector<'a> {
     ranked: Vec<Choice>,
     /// The instructions left of a block that has fallen back. A segment may end among them.
     stock_left: u64,
-    segmenter: Segmenter<'a>,
+    pub segmenter: Segmenter<'a>,
 }
 
 impl<'a> Selector<'a> {

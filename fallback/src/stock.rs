@@ -21,6 +21,7 @@ pub fn run(
     let instruction = program.at(pc);
     if let Some(executor) = program.executor(pc) {
         let (air, clock) = (meter.layout.air_of_executor[executor], vm.state.memory.timestamp + STOCK_TICKS);
+        let rows_before = meter.rows[air];
         let admitted = match instruction {
             Instruction::System(_) => admit_system(footprint.ok_or(RunError::Astray)?, air, clock, meter, may_refuse),
             _ => admit_riscv(vm, instruction, air, clock, meter, may_refuse),
@@ -29,8 +30,12 @@ pub fn run(
             return Ok(admitted);
         }
         let arena = &mut segment.arenas[air];
-        if meter.rows[air] as usize * arena.width > arena.trace_buffer.len() {
-            arena.set_capacity((meter.rows[air] as usize).next_power_of_two());
+        if segment.counts_only {
+            arena.trace_offset = 0;
+        }
+        let cells = arena.trace_offset + (meter.rows[air] - rows_before) as usize * arena.width;
+        if cells > arena.trace_buffer.len() {
+            arena.set_capacity((cells / arena.width).next_power_of_two());
         }
         without_panic(|| vm.execute(arena)).map_err(|reason| match instruction {
             Instruction::System(System::Extension { .. }) => RunError::Refused { pc, reason },

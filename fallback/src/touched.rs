@@ -1,68 +1,106 @@
 //! The part of OpenVM's memory tree that a segment has touched.
 
+use openvm_circuit::system::memory::online::PagedVec;
 use optiprof_program::{Config, Space};
-use rustc_hash::FxHashSet;
 
 /// The cells in a leaf of the tree.
 pub const LEAF_BYTES: u32 = 8;
 
 /// Nodes are numbered from 1 at the root, and the children of `n` are `2n` and `2n + 1`.
+#[derive(Clone, Copy, Debug)]
+pub struct Tree {
+    pub height: u32,
+    address_height: u32,
+}
+
+impl Tree {
+    pub fn new(config: &Config) -> Self {
+        let dimensions = config.system().memory_config.memory_dimensions();
+        Self { height: dimensions.overall_height() as u32, address_height: dimensions.address_height as u32 }
+    }
+
+    #[inline(always)]
+    pub fn leaf(self, space: Space, pointer: u32) -> usize {
+        (1 << self.height) + ((space as usize - 1) << self.address_height) + (pointer / LEAF_BYTES) as usize
+    }
+
+    /// The index of a leaf's space in [`Space::ALL`], and its first pointer.
+    pub fn place(self, leaf: usize) -> (usize, usize) {
+        let index = leaf - (1 << self.height);
+        (index >> self.address_height, index % (1 << self.address_height) * LEAF_BYTES as usize)
+    }
+
+    /// Past the number of every node over a [`Space`].
+    pub fn end(self) -> usize {
+        (1 << self.height) + (Space::ALL.len() << self.address_height)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Touched {
-    pub nodes: FxHashSet<u64>,
-    pub leaves: u64,
+    pub tree: Tree,
+    /// A bit for each node.
+    marks: PagedVec<u64, 512>,
+    pub nodes: u64,
+    pub leaves: Vec<usize>,
     /// The guest's memory is zero from here on.
     pub memory_extent: usize,
     /// The first leaf from which it was zero when the segment began, and how many touched nodes lie wholly past that.
-    first_fresh_leaf: u64,
+    first_fresh_leaf: usize,
     fresh_nodes: u64,
-    pub height: u32,
-    pub address_height: u32,
 }
 
 impl Touched {
     pub fn new(config: &Config, memory_extent: usize) -> Self {
-        let dimensions = config.system().memory_config.memory_dimensions();
-        let (height, address_height) = (dimensions.overall_height() as u32, dimensions.address_height as u32);
-        let first_fresh_leaf =
-            (1 << height) + (1 << address_height) + memory_extent.div_ceil(LEAF_BYTES as usize) as u64;
+        let tree = Tree::new(config);
         Self {
-            nodes: FxHashSet::default(),
-            leaves: 0,
+            tree,
+            marks: PagedVec::new(tree.end().div_ceil(64)),
+            nodes: 0,
+            leaves: Vec::new(),
             memory_extent,
-            first_fresh_leaf,
+            first_fresh_leaf: tree.leaf(Space::Memory, 0) + memory_extent.div_ceil(LEAF_BYTES as usize),
             fresh_nodes: 0,
-            height,
-            address_height,
         }
     }
 
-    fn leaf(&self, space: Space, pointer: u32) -> u64 {
-        (1 << self.height) + ((space as u64 - 1) << self.address_height) + u64::from(pointer / LEAF_BYTES)
-    }
-
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, space: Space, pointer: u32) {
-        let (leaf, mut height) = (self.leaf(space, pointer), 0);
-        while height <= self.height && self.nodes.insert(leaf >> height) {
-            self.fresh_nodes += u64::from(space == Space::Memory && leaf >> height << height >= self.first_fresh_leaf);
-            height += 1;
+        if !self.has(self.tree.leaf(space, pointer)) {
+            self.add_leaf(space, pointer);
         }
-        if height > 0 {
-            self.leaves += 1;
-            if space == Space::Memory {
-                self.memory_extent = self.memory_extent.max((pointer + 1).next_multiple_of(LEAF_BYTES) as usize);
+    }
+
+    #[inline(always)]
+    fn has(&self, node: usize) -> bool {
+        self.marks.get(node / 64) >> (node % 64) & 1 == 1
+    }
+
+    fn add_leaf(&mut self, space: Space, pointer: u32) {
+        let leaf = self.tree.leaf(space, pointer);
+        for height in 0..=self.tree.height {
+            let node = leaf >> height;
+            if self.has(node) {
+                break;
             }
+            self.marks.set(node / 64, self.marks.get(node / 64) | 1 << (node % 64));
+            self.nodes += 1;
+            self.fresh_nodes += u64::from(space == Space::Memory && node << height >= self.first_fresh_leaf);
+        }
+        self.leaves.push(leaf);
+        if space == Space::Memory {
+            self.memory_extent = self.memory_extent.max((pointer + 1).next_multiple_of(LEAF_BYTES) as usize);
         }
     }
 
     /// At least the rows of the Poseidon2 AIR. Nodes that were zero share one row for each height.
     pub fn most_hashes(&self) -> u64 {
-        2 * self.nodes.len() as u64 - self.fresh_nodes + u64::from(self.height)
+        2 * self.nodes - self.fresh_nodes + u64::from(self.tree.height)
     }
 
     /// The rows of the boundary and Merkle AIRs: each node is opened before the segment and after it.
     pub fn rows(&self) -> [u64; 2] {
-        [2 * self.leaves, 2 * (self.nodes.len() as u64 - self.leaves)]
+        let leaves = self.leaves.len() as u64;
+        [2 * leaves, 2 * (self.nodes - leaves)]
     }
 }

@@ -1,23 +1,14 @@
 //! Exact trace sizes without proving. The prover's own selector and segments give the rows.
 
-use std::collections::BTreeSet;
-
 use openvm_circuit::arch::{VmExecutor, execution_mode::MeteredCtx};
 use openvm_sdk_config::SdkVmConfig;
 use optiprof_chip::ChipSet;
-use optiprof_fallback::{Layout, Limits, Selector, Tally, distinct_hashes};
-use optiprof_program::{F, Input, Instruction, Program};
+use optiprof_fallback::{Census, Hashes, Layout, Selector, Tally};
+use optiprof_program::{F, Input, Instruction, Program, System};
 use serde::Serialize;
 
 use crate::vm::{Vm, with_chips};
-use crate::{Error, Parameters, SegmentLimits, openvm};
-
-/// Of a whole proof as it is committed: padding, memory and lookup tables included.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Sizes {
-    pub cells: u64,
-    pub messages: u64,
-}
+use crate::{Error, Parameters, Part, Parts, SegmentLimits, Sizes, openvm};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Measurement {
@@ -25,6 +16,8 @@ pub struct Measurement {
     pub riscv_cells: u64,
     #[serde(flatten)]
     pub sizes: Sizes,
+    /// They add up to `sizes`.
+    pub parts: Parts,
     pub segments: u64,
     #[serde(skip)]
     pub tally: Tally,
@@ -34,6 +27,8 @@ pub struct Meter<'a> {
     program: &'a Program,
     limits: SegmentLimits,
     stock_layout: Layout,
+    /// For each stock AIR, the part that its rows are of, and whether they are of RV32IM instructions.
+    stock_kinds: Vec<(Part, bool)>,
     executor: VmExecutor<F, SdkVmConfig>,
     metering: MeteredCtx,
 }
@@ -42,67 +37,75 @@ impl<'a> Meter<'a> {
     pub fn new(program: &'a Program, parameters: &Parameters, limits: SegmentLimits) -> Result<Self, Error> {
         let config = limits.stock_config(&program.config);
         let (vm, executor) = (Vm::new(config.clone(), parameters)?, VmExecutor::new(config).map_err(openvm)?);
-        Ok(Self {
-            program,
-            limits,
-            stock_layout: vm.layout(program)?,
-            executor,
-            metering: vm.stock.build_metered_ctx(&program.exe),
-        })
+        let (stock_layout, metering) = (vm.layout(program)?, vm.stock.build_metered_ctx(&program.exe));
+        Ok(Self { program, limits, stock_kinds: stock_kinds(program, &stock_layout), stock_layout, executor, metering })
     }
 
-    /// The run must be `instructions` long, as the interpreter found it.
-    pub fn optimised(&self, set: &ChipSet, input: &Input, instructions: u64) -> Result<Measurement, Error> {
-        self.run(set, input, instructions, self.limits.optimised, &[])
-    }
-
-    /// In the segments that OpenVM's own metering chooses.
-    pub fn stock(&self, input: &Input, instructions: u64) -> Result<Measurement, Error> {
-        let metered =
-            self.executor.metered_instance(&self.program.exe, &self.stock_layout.air_of_executor).map_err(openvm)?;
-        let (segments, _) = metered.execute_metered(input.reads.clone(), self.metering.clone()).map_err(openvm)?;
-        let ends: Vec<_> = segments[1..].iter().map(|segment| segment.instret_start).collect();
-        let unlimited = Limits { rows: u64::MAX, cells: u64::MAX, messages: u64::MAX, clock: u32::MAX };
-        self.run(&ChipSet::default(), input, instructions, unlimited, &ends)
-    }
-
-    fn run(
+    /// The run must be `instructions` long, as the interpreter found it. `progress` hears of instructions measured.
+    pub fn optimised(
         &self,
         set: &ChipSet,
         input: &Input,
         instructions: u64,
-        limits: Limits,
-        ends: &[u64],
+        progress: &dyn Fn(u64),
     ) -> Result<Measurement, Error> {
-        let (program, layout) = (self.program, with_chips(self.stock_layout.clone(), set));
-        let riscv = (0..program.instructions().len()).map(|index| program.pc(index));
-        let riscv =
-            riscv.filter(|&pc| !matches!(program.at(pc), Instruction::System(_))).filter_map(|pc| program.executor(pc));
-        let counted: BTreeSet<_> = riscv
-            .map(|executor| layout.air_of_executor[executor])
-            .chain(layout.first_chip..layout.airs.len())
-            .collect();
+        let layout = with_chips(self.stock_layout.clone(), set);
+        let mut selector = Selector::new(self.program, set, &layout, input, instructions);
+        selector.segmenter.counts_only = true;
+        let (mut total, mut hashes, mut ended) = (Measurement::default(), Hashes::new(self.program), false);
+        while !ended {
+            let mut segment = selector.segment(self.limits.optimised, u64::MAX)?;
+            segment.rows[layout.hasher] = hashes.advance(&segment.touched, selector.memory());
+            self.add_segment(&mut total, &layout, &segment.rows);
+            progress(selector.tally.all - total.tally.all);
+            (total.tally, ended) = (selector.tally, segment.ended);
+        }
+        Ok(total)
+    }
 
-        let mut selector = Selector::new(program, set, &layout, input, instructions);
-        let mut total = Measurement::default();
-        loop {
-            let mut segment =
-                selector.segment(limits, ends.get(total.segments as usize).copied().unwrap_or(u64::MAX))?;
+    /// In the segments that OpenVM's own metering chooses, which also counts the rows of instructions.
+    pub fn stock(&self, input: &Input, instructions: u64) -> Result<Measurement, Error> {
+        let layout = &self.stock_layout;
+        let metered = self.executor.metered_instance(&self.program.exe, &layout.air_of_executor).map_err(openvm)?;
+        let (segments, _) = metered.execute_metered(input.reads.clone(), self.metering.clone()).map_err(openvm)?;
+        let stops = segments[1..].iter().map(|next| next.instret_start).chain([u64::MAX]);
+        let (mut total, mut census) = (Measurement::default(), Census::new(self.program, input, instructions));
+        for (segment, stop) in segments.iter().zip(stops) {
+            let airs = layout.airs.iter().zip(&segment.trace_heights);
+            let mut rows: Vec<_> =
+                airs.map(|(air, &rows)| if air.fixed_rows > 0 { air.fixed_rows } else { rows.into() }).collect();
+            [rows[layout.boundary], rows[layout.merkle], rows[layout.hasher]] = census.segment(stop)?;
+            self.add_segment(&mut total, layout, &rows);
+        }
+        Ok(total)
+    }
 
-            let before = segment.initial_memory.each_ref().map(Vec::as_slice);
-            segment.rows[layout.hasher] = distinct_hashes(&segment.touched, before, selector.memory());
-            for (air, (&rows, shape)) in
-                segment.rows.iter().zip(&layout.airs).enumerate().filter(|(_, (rows, _))| **rows > 0)
-            {
-                total.riscv_cells += if counted.contains(&air) { rows * shape.columns } else { 0 };
-                total.sizes.cells += rows.next_power_of_two() * shape.columns;
-                total.sizes.messages += rows.next_power_of_two() * shape.messages;
-            }
+    fn add_segment(&self, total: &mut Measurement, layout: &Layout, rows: &[u64]) {
+        for (air, (&rows, shape)) in rows.iter().zip(&layout.airs).enumerate().filter(|(_, (rows, _))| **rows > 0) {
+            let added = (if shape.fixed_rows > 0 { Part::Tables } else { Part::Fused }, true);
+            let (part, is_riscv) = self.stock_kinds.get(air).copied().unwrap_or(added);
+            let sizes = |rows: u64| Sizes { cells: rows * shape.columns, messages: rows * shape.messages };
+            total.riscv_cells += if is_riscv { sizes(rows).cells } else { 0 };
+            total.parts.0[part as usize] += sizes(rows);
+            total.parts.0[Part::Padding as usize] += sizes(rows.next_power_of_two() - rows);
+        }
+        total.sizes = total.parts.total();
+        total.segments += 1;
+    }
+}
 
-            total.segments += 1;
-            if segment.ended {
-                return Ok(Measurement { tally: selector.tally, ..total });
-            }
+fn stock_kinds(program: &Program, layout: &Layout) -> Vec<(Part, bool)> {
+    let part = |fixed_rows| if fixed_rows > 0 { Part::Tables } else { Part::Precompiles };
+    let mut kinds: Vec<_> = layout.airs.iter().map(|air| (part(air.fixed_rows), false)).collect();
+    [layout.boundary, layout.merkle, layout.hasher].into_iter().for_each(|air| kinds[air].0 = Part::Memory);
+    for (index, instruction) in program.instructions().iter().enumerate() {
+        let Some(executor) = program.executor(program.pc(index)) else { continue };
+        let kind = &mut kinds[layout.air_of_executor[executor]];
+        match instruction {
+            Instruction::System(System::Extension { .. }) => {}
+            Instruction::System(_) => kind.0 = Part::Fallback,
+            _ => *kind = (Part::Fallback, true),
         }
     }
+    kinds
 }

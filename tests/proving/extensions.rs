@@ -89,7 +89,7 @@ fn proofs_with_extensions_verify_and_are_as_measured() {
     let mut prover = Prover::new(&program, &parameters, &set).unwrap();
     let proof = prover.prove(&input, outcome.instructions, limits.optimised, &|_| {}).unwrap();
     assert_eq!(proof.verify(&prover.key, exe).unwrap(), outcome.public_values);
-    let measured = meter.optimised(&set, &input, outcome.instructions).unwrap();
+    let measured = meter.optimised(&set, &input, outcome.instructions, &|_| {}).unwrap();
     assert!(measured.segments > 1 && measured.tally.fused > 0);
     assert_eq!((proof.sizes(&prover.key), proof.segments() as u64), (measured.sizes, measured.segments));
 
@@ -106,7 +106,7 @@ fn a_guest_that_spends_its_time_in_precompiles_costs_no_more_than_stock() {
     let limits = SegmentLimits::new(&program.config, &parameters, 12).unwrap();
     let (set, meter) = (chips(&program), Meter::new(&program, &parameters, limits).unwrap());
     let instructions = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap().instructions;
-    let (ours, stock) = (meter.optimised(&set, &input, instructions), meter.stock(&input, instructions));
+    let (ours, stock) = (meter.optimised(&set, &input, instructions, &|_| {}), meter.stock(&input, instructions));
     let (ours, stock) = (ours.unwrap(), stock.unwrap());
     assert!(stock.segments > 1 && ours.segments <= stock.segments, "{ours:?} {stock:?}");
     assert!(ours.sizes.cells * 100 <= stock.sizes.cells * 105, "{ours:?} {stock:?}");

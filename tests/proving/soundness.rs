@@ -117,7 +117,7 @@ fn a_run_that_enters_one_chip_once_or_none_costs_about_what_stock_does() {
         let proof = prove(&mut prover, &program, &input, false).unwrap();
         assert!(verify(&prover, &program, &proof).is_ok());
         let instructions = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap().instructions;
-        assert_eq!(meter.optimised(&set, &input, instructions).unwrap().tally.fused, 3 * u64::from(trips));
+        assert_eq!(meter.optimised(&set, &input, instructions, &|_| {}).unwrap().tally.fused, 3 * u64::from(trips));
         let (ours, stock) = (proof.sizes(&prover.key), meter.stock(&input, instructions).unwrap().sizes);
         assert!(ours.cells * 100 <= stock.cells * 105 && ours.messages * 100 <= stock.messages * 105);
     }

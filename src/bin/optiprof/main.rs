@@ -109,6 +109,7 @@ fn answer(args: &Args) -> Result<ExitCode> {
 
 fn show(bar: &ProgressBar, progress: Progress) {
     match progress {
+        Progress::MoreWork(amount) => bar.inc_length(amount),
         Progress::Advance(amount) => bar.inc(amount),
         Progress::Warning(warning) => bar.suspend(|| tell("warning", &warning)),
         Progress::Stage(stage, _) if bar.is_hidden() => eprintln!("{}", stage.name()),

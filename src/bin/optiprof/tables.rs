@@ -1,7 +1,10 @@
 //! Results as people read them.
 
 use indicatif::{HumanBytes, HumanCount};
-use optiprof::{Checked, Commitments, Figures, Proved, Recorded, Summary, Synthesized, Tuned, Verified, Vm};
+use optiprof::{
+    Checked, Commitments, Figures, Part, Parts, Proved, Recorded, Sizes, Split, Summary, Synthesized, Tuned, Verified,
+    Vm,
+};
 
 const UNBOUNDED: &str = "unbounded: no proof can hold this set, so it can only be measured";
 
@@ -44,18 +47,39 @@ pub fn figures(figures: &Figures) -> String {
     if figures.inputs.len() > 1 {
         rows.push(row("all", figures.inputs.iter().map(|input| input.instructions).sum(), figures.total));
     }
-    let widths: Vec<_> =
-        (0..header.len()).map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)).collect();
+    let note = if figures.unbounded { format!(" ({UNBOUNDED})") } else { String::new() };
+    format!(
+        "{}Factors are stock over optimised, with {} chips{note}.\n\n{}In millions. The cost is cells, and six for each message.",
+        aligned(&rows),
+        figures.chips,
+        parts(&figures.parts)
+    )
+}
+
+fn parts(Split { stock, optimised }: &Split) -> String {
+    let side = |sizes: Sizes, parts: &Parts| {
+        let counts = [sizes.cells, sizes.messages, sizes.cost()].map(|count| format!("{:.1}", count as f64 / 1e6));
+        counts.into_iter().chain([format!("{:.1}%", 100.0 * sizes.cost() as f64 / parts.total().cost() as f64)])
+    };
+    let row = |name: &str, of_stock, ours| {
+        [name.to_owned()].into_iter().chain(side(of_stock, stock)).chain(side(ours, optimised)).collect()
+    };
+    let header = ["rows", "stock cells", "messages", "cost", "share", "optimised cells", "messages", "cost", "share"];
+    let mut rows = vec![header.map(String::from).to_vec()];
+    rows.extend(Part::ALL.map(|part| row(part.name(), stock.0[part as usize], optimised.0[part as usize])));
+    rows.push(row("all", stock.total(), optimised.total()));
+    aligned(&rows)
+}
+
+/// The first column to the left, and the others to the right.
+fn aligned(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
     let line = |row: &Vec<String>| {
         let numbers = row.iter().zip(&widths).skip(1).map(|(cell, &width)| format!("  {cell:>width$}"));
         format!("{:<1$}", row[0], widths[0]) + &numbers.collect::<String>() + "\n"
     };
-    let note = if figures.unbounded { format!(" ({UNBOUNDED})") } else { String::new() };
-    format!(
-        "{}Factors are stock over optimised, with {} chips{note}.",
-        rows.iter().map(line).collect::<String>(),
-        figures.chips
-    )
+    rows.iter().map(line).collect()
 }
 
 fn vm(vm: Vm) -> &'static str {
