@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use alloy_consensus::crypto::{CryptoProvider, RecoveryError, install_default_provider};
 use alloy_primitives::Address;
+use openvm_sha2::{Digest, Sha256};
 use revm::precompile::{Crypto, PrecompileHalt, install_crypto};
 
 use crate::secp256k1::recover_public_key;
@@ -39,9 +40,7 @@ impl CryptoProvider for Extensions {
 /// For the precompiles. The others keep revm's software.
 impl Crypto for Extensions {
     fn sha256(&self, input: &[u8]) -> [u8; 32] {
-        let mut hasher = openvm_sha2::Sha256::new();
-        hasher.update(input);
-        hasher.finalize()
+        Sha256::digest(input).into()
     }
 
     fn secp256k1_ecrecover(

@@ -16,24 +16,25 @@ pub struct Input<'a> {
 
 impl<'a> Input<'a> {
     pub fn parse(mut bytes: &'a [u8]) -> Result<Self, Error> {
-        let rest = &mut bytes;
-        let input = Self { block: item(rest)?, headers: list(rest)?, codes: list(rest)?, nodes: list(rest)? };
-        if rest.is_empty() { Ok(input) } else { Err(Error::Input) }
+        let mut parts = || {
+            let rest = &mut bytes;
+            Some(Self { block: item(rest)?, headers: list(rest)?, codes: list(rest)?, nodes: list(rest)? })
+        };
+        parts().filter(|_| bytes.is_empty()).ok_or(Error::Input)
     }
 }
 
-fn list<'a>(rest: &mut &'a [u8]) -> Result<Vec<&'a [u8]>, Error> {
+fn list<'a>(rest: &mut &'a [u8]) -> Option<Vec<&'a [u8]>> {
     (0..word(rest)?).map(|_| item(rest)).collect()
 }
 
-fn item<'a>(rest: &mut &'a [u8]) -> Result<&'a [u8], Error> {
+fn item<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
     let length = word(rest)?;
-    let padded = length.checked_next_multiple_of(4).and_then(|padded| rest.split_off(..padded));
-    Ok(&padded.ok_or(Error::Input)?[..length])
+    Some(&rest.split_off(..length.checked_next_multiple_of(4)?)?[..length])
 }
 
-fn word(rest: &mut &[u8]) -> Result<usize, Error> {
-    let (word, tail) = rest.split_first_chunk().ok_or(Error::Input)?;
+fn word(rest: &mut &[u8]) -> Option<usize> {
+    let (word, tail) = rest.split_first_chunk()?;
     *rest = tail;
-    Ok(u32::from_le_bytes(*word) as usize)
+    Some(u32::from_le_bytes(*word) as usize)
 }

@@ -7,6 +7,7 @@ mod execution;
 mod forks;
 mod header;
 pub mod input;
+mod preimages;
 mod state;
 pub mod trie;
 

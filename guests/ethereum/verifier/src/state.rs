@@ -1,6 +1,6 @@
 //! The parent's state, as far as the witness proves it, and the root that the block's changes lead to.
 
-use alloy_primitives::map::{AddressMap, B256Map};
+use alloy_primitives::map::AddressMap;
 use alloy_primitives::{Address, B256, Bytes, U256, keccak256};
 use alloy_trie::{EMPTY_ROOT_HASH, KECCAK_EMPTY, TrieAccount};
 use revm::Database;
@@ -9,22 +9,21 @@ use revm::state::{AccountInfo, Bytecode};
 
 use crate::Error;
 use crate::ancestors::Ancestors;
+use crate::preimages::Preimages;
 use crate::trie::{Change, Nodes};
 
 #[derive(Debug)]
 pub struct WitnessState<'a> {
     ancestors: Ancestors,
     nodes: Nodes<'a>,
-    codes: B256Map<&'a [u8]>,
+    codes: Preimages<'a>,
     /// Of the accounts read so far.
     storage_roots: AddressMap<B256>,
 }
 
 impl<'a> WitnessState<'a> {
-    /// Nodes and codes are found only by their hashes, so a changed one is as good as missing.
     pub fn new(ancestors: Ancestors, nodes: &[&'a [u8]], codes: &[&'a [u8]]) -> Self {
-        let codes = codes.iter().map(|&code| (keccak256(code), code)).collect();
-        Self { ancestors, nodes: Nodes::new(nodes), codes, storage_roots: AddressMap::default() }
+        Self { ancestors, nodes: Nodes::new(nodes), codes: Preimages::new(codes), storage_roots: AddressMap::default() }
     }
 
     pub fn root_after(&mut self, changes: BundleState) -> Result<B256, Error> {

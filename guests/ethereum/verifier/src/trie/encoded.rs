@@ -25,16 +25,15 @@ impl<'a> Link<'a> {
     }
 
     fn take(rest: &mut &'a [u8]) -> Result<Self, Error> {
-        let link = match *rest.first().ok_or(Error::MalformedNode)? {
+        let link = match rest.first().copied().unwrap_or_default() {
             EMPTY_STRING_CODE => rest.split_off_first().map(|_| Self::Empty),
             HASH_CODE => rest.split_off(..33).and_then(|item| item[1..].try_into().ok()).map(Self::Hash),
             code @ EMPTY_LIST_CODE..0xdf => rest.split_off(..=usize::from(code - EMPTY_LIST_CODE)).map(Self::Inline),
             _ => None,
         };
-        match link {
-            Some(link) => Ok(link),
-            None => Err(Error::MalformedNode),
-        }
+        // `ok_or` would build and drop an error for every link.
+        let Some(link) = link else { return Err(Error::MalformedNode) };
+        Ok(link)
     }
 }
 

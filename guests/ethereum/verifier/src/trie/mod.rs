@@ -8,17 +8,17 @@ mod encoded;
 mod hash;
 mod path;
 
-use alloy_primitives::map::B256Map;
-use alloy_primitives::{B256, keccak256};
+use alloy_primitives::B256;
 
 use self::edit::Node;
 use self::encoded::{Encoded, Link};
 use self::path::nibble;
 use crate::Error;
+use crate::preimages::Preimages;
 
 /// The nodes of any number of tries, by their hashes.
 #[derive(Debug)]
-pub struct Nodes<'a>(B256Map<&'a [u8]>);
+pub struct Nodes<'a>(Preimages<'a>);
 
 pub struct Change {
     pub key: B256,
@@ -28,7 +28,7 @@ pub struct Change {
 
 impl<'a> Nodes<'a> {
     pub fn new(nodes: &[&'a [u8]]) -> Self {
-        Self(nodes.iter().map(|&node| (keccak256(node), node)).collect())
+        Self(Preimages::new(nodes))
     }
 
     pub fn get(&self, root: &'a B256, key: &B256) -> Result<Option<&'a [u8]>, Error> {
@@ -66,7 +66,7 @@ impl<'a> Nodes<'a> {
     fn follow(&self, link: Link<'a>) -> Result<Option<&'a [u8]>, Error> {
         match link {
             Link::Empty => Ok(None),
-            Link::Hash(hash) => self.0.get(hash).map(|&node| Some(node)).ok_or_else(|| Error::MissingNode(*hash)),
+            Link::Hash(hash) => self.0.get(hash).map(Some).ok_or_else(|| Error::MissingNode(*hash)),
             Link::Inline(node) => Ok(Some(node)),
         }
     }

@@ -37,7 +37,8 @@ pub fn decode(encoded: &[u8], mut key: B256, start: usize) -> Result<Path, Error
     let flags = *encoded.first().ok_or(Error::MalformedNode)?;
     let skipped = if flags & ODD_FLAG == 0 { 2 } else { 1 };
     let (end, is_leaf) = (start + 2 * encoded.len() - skipped, flags & LEAF_FLAG != 0);
-    if if is_leaf { end != KEY_NIBBLES } else { end == start || end >= KEY_NIBBLES } {
+    let fits = if is_leaf { end == KEY_NIBBLES } else { start < end && end < KEY_NIBBLES };
+    if !fits {
         return Err(Error::MalformedNode);
     }
     copy_nibbles(encoded, skipped, &mut key.0, start..end);
