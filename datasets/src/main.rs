@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::{self, ExitCode};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
@@ -27,8 +28,13 @@ struct Args {
     output: Option<PathBuf>,
 }
 
-fn main() -> Result<()> {
-    let args = Args::parse();
+fn main() -> ExitCode {
+    let Err(error) = run(Args::parse()) else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}
+
+fn run(args: Args) -> Result<()> {
     let Some(guest) = args.guest else {
         let root = args.output.unwrap_or_else(|| "datasets".into());
         for &guest in Guest::value_variants() {
@@ -56,7 +62,7 @@ fn generate(folder: &Path, guest: Guest, bytes: usize, seed: u64) -> Result<()> 
 
 /// The file appears whole or not at all.
 fn write(folder: &Path, name: &str, bytes: &[u8]) -> Result<()> {
-    let (path, partial) = (folder.join(name), folder.join(format!(".{name}.{}", std::process::id())));
+    let (path, partial) = (folder.join(name), folder.join(format!(".{name}.{}", process::id())));
     fs::create_dir_all(folder)
         .and_then(|()| fs::write(&partial, bytes))
         .and_then(|()| fs::rename(&partial, &path))

@@ -98,7 +98,8 @@ impl Saved {
 
 /// Whether `value` is the decimal number or the hash in `text`, as a JSON number, a string or an RPC quantity.
 fn spells(value: &Value, text: &str) -> bool {
-    let written = value.as_str().map_or_else(|| value.to_string(), str::to_lowercase);
+    let written = value.as_str().map(str::to_lowercase).or(value.as_f64().map(|number| number.to_string()));
+    let Some(written) = written else { return false };
     written == text || text.parse::<u64>().is_ok_and(|number| written == format!("{number:#x}"))
 }
 
