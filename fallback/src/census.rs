@@ -1,6 +1,6 @@
 //! Finds the memory that the stock VM's segments commit to, which OpenVM's metering only estimates.
 
-use optiprof_program::{Input, Instruction, Interpreter, Program, Reg, RunError, Space};
+use optiprof_program::{Input, Instruction, Interpreter, Program, RunError, Space};
 
 use crate::{Hashes, Touched};
 
@@ -18,7 +18,7 @@ impl<'a> Census<'a> {
     /// Runs a segment, to the guest's end or until the run is `stop` instructions long. Returns the rows of the
     /// boundary, Merkle and Poseidon2 AIRs.
     pub fn segment(&mut self, stop: u64) -> Result<[u64; 3], RunError> {
-        let (interpreter, mut registers) = (&mut self.interpreter, 0u32);
+        let interpreter = &mut self.interpreter;
         let program = interpreter.vm.program;
         let mut touched = Touched::new(&program.config, 0);
         while !interpreter.ended && interpreter.instructions < stop {
@@ -29,12 +29,8 @@ impl<'a> Census<'a> {
             } else if let Some((address, _)) = effect.access {
                 touched.add(Space::Memory, address);
             }
-            let [rs1, rs2, rd] = instruction.registers().map(|register| register.map_or(0, |it| 1 << it.index()));
-            registers |= rs1 | rs2 | rd;
+            touched.add_registers(instruction);
         }
-        let used = (0..32).filter(|index| registers >> index & 1 == 1);
-        used.for_each(|index| touched.add(Space::Registers, Reg(index).pointer()));
-
         let (registers, vm) = (interpreter.cpu.registers.map(u32::to_le_bytes), &interpreter.vm);
         let memory = [registers.as_flattened(), vm.bytes(Space::Memory), vm.bytes(Space::PublicValues)];
         let [boundary, merkle] = touched.rows();

@@ -39,36 +39,34 @@ impl<'a> Meter<'a> {
     /// Whether the segment can take `rows` more rows of `air`, which end at `clock`, and the memory they touch.
     #[inline]
     pub fn has_room(&mut self, air: usize, rows: u64, clock: u32) -> bool {
-        self.has_room_for_all([(air, rows)], clock)
+        let is_reserved = self.counted_nodes == self.touched.nodes && self.rows[air] + rows <= self.reserved[air];
+        if is_reserved { clock < self.limits.clock } else { self.has_room_for_all([(air, rows)], clock) }
     }
 
     /// As [`Self::has_room`], for rows of several AIRs at once.
-    #[inline]
+    #[inline(never)]
     pub fn has_room_for_all(&mut self, rows: impl IntoIterator<Item = (usize, u64)>, clock: u32) -> bool {
-        if self.counted_nodes != self.touched.nodes {
-            let [boundary, merkle] = self.touched.rows().map(|rows| rows + 2 * self.margin);
-            let hashes = self.touched.most_hashes() + 2 * self.margin;
-            let needs = [(self.layout.boundary, boundary), (self.layout.merkle, merkle), (self.layout.hasher, hashes)];
-            if !needs.into_iter().all(|(air, rows)| self.reserve(air, rows)) {
-                return false;
-            }
+        (self.counted_nodes == self.touched.nodes || self.reserve_for_memory())
+            && clock < self.limits.clock
+            && self.fits(rows.into_iter().map(|(air, rows)| (air, self.rows[air] + rows)))
+    }
+
+    fn reserve_for_memory(&mut self) -> bool {
+        let [boundary, merkle] = self.touched.rows().map(|rows| rows + 2 * self.margin);
+        let hashes = self.touched.most_hashes() + 2 * self.margin;
+        let needs = [(self.layout.boundary, boundary), (self.layout.merkle, merkle), (self.layout.hasher, hashes)];
+        let fits = self.fits(needs);
+        if fits {
+            needs.into_iter().for_each(|(air, rows)| self.grow(air, rows));
             self.counted_nodes = self.touched.nodes;
         }
-        clock < self.limits.clock && self.fits(rows.into_iter().map(|(air, rows)| (air, self.rows[air] + rows)))
+        fits
     }
 
     #[inline]
     pub fn add_rows(&mut self, air: usize, rows: u64) {
         self.rows[air] += rows;
         self.grow(air, self.rows[air]);
-    }
-
-    fn reserve(&mut self, air: usize, rows: u64) -> bool {
-        let fits = self.fits([(air, rows)]);
-        if fits {
-            self.grow(air, rows);
-        }
-        fits
     }
 
     #[inline]

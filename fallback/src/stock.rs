@@ -1,7 +1,7 @@
 //! Runs one instruction on its stock chip.
 
 use openvm_circuit::arch::RowMajorMatrixArena;
-use optiprof_program::{Footprint, Instruction, Reg, RunError, Space, StockVm, System, without_panic};
+use optiprof_program::{Footprint, Instruction, RunError, Space, StockVm, System, without_panic};
 
 use crate::meter::Meter;
 use crate::segment::{Full, Segment};
@@ -10,6 +10,7 @@ use crate::segment::{Full, Segment};
 const STOCK_TICKS: u32 = 4;
 
 /// `footprint` is the one that the scout found for the instruction, if that is a system instruction.
+#[inline]
 pub fn run(
     vm: &mut StockVm,
     footprint: Option<&Footprint>,
@@ -37,10 +38,14 @@ pub fn run(
         if cells > arena.trace_buffer.len() {
             arena.set_capacity((cells / arena.width).next_power_of_two());
         }
-        without_panic(|| vm.execute(arena)).map_err(|reason| match instruction {
+        // Only the failure goes through the unwinding guard, since copying a whole result out of it is slow.
+        let mut failure = None;
+        let ran = without_panic(|| vm.execute(arena).unwrap_or_else(|error| failure = Some(error)));
+        ran.map_err(|reason| match instruction {
             Instruction::System(System::Extension { .. }) => RunError::Refused { pc, reason },
             _ => RunError::Astray,
-        })??;
+        })?;
+        failure.map_or(Ok(()), Err)?;
     }
     segment.ended = matches!(instruction, Instruction::System(System::Terminate { .. }));
     *segment.frequencies.get_mut(program.index(pc)).ok_or(RunError::Astray)? += 1;
@@ -63,11 +68,11 @@ fn admit_riscv(
     if let Instruction::Load { base, offset, .. } | Instruction::Store { base, offset, .. } = instruction {
         meter.touched.add(Space::Memory, vm.word(Space::Registers, base.pointer()).wrapping_add(offset));
     }
-    let registers = instruction.registers().into_iter().flatten();
-    registers.map(Reg::pointer).for_each(|pointer| meter.touched.add(Space::Registers, pointer));
+    meter.touched.add_registers(instruction);
     Ok(())
 }
 
+#[inline(never)]
 fn admit_system(
     footprint: &Footprint,
     air: usize,

@@ -1,7 +1,7 @@
 //! The part of OpenVM's memory tree that a segment has touched.
 
 use openvm_circuit::system::memory::online::PagedVec;
-use optiprof_program::{Config, Space};
+use optiprof_program::{Config, Instruction, Reg, Space};
 
 /// The cells in a leaf of the tree.
 pub const LEAF_BYTES: u32 = 8;
@@ -41,6 +41,8 @@ pub struct Touched {
     pub tree: Tree,
     /// A bit for each node.
     marks: PagedVec<u64, 512>,
+    /// And one for each register that was added, since most accesses are to those.
+    registers: u32,
     pub nodes: u64,
     pub leaves: Vec<usize>,
     /// The guest's memory is zero from here on.
@@ -56,6 +58,7 @@ impl Touched {
         Self {
             tree,
             marks: PagedVec::new(tree.end().div_ceil(64)),
+            registers: 0,
             nodes: 0,
             leaves: Vec::new(),
             memory_extent,
@@ -69,6 +72,25 @@ impl Touched {
         if !self.has(self.tree.leaf(space, pointer)) {
             self.add_leaf(space, pointer);
         }
+    }
+
+    /// Those that the stock chip of the instruction touches.
+    #[inline(always)]
+    pub fn add_registers(&mut self, instruction: Instruction) {
+        let [rs1, rs2, rd] = instruction.registers();
+        let bit = |register: Option<Reg>| register.map_or(0, |register| 1 << register.index());
+        let bits = bit(rs1) | bit(rs2) | bit(rd);
+        if bits & !self.registers != 0 {
+            self.add_new_registers(bits);
+        }
+    }
+
+    #[cold]
+    fn add_new_registers(&mut self, bits: u32) {
+        self.registers |= bits;
+        (0..32)
+            .filter(|index| bits >> index & 1 == 1)
+            .for_each(|index| self.add(Space::Registers, Reg(index).pointer()));
     }
 
     #[inline(always)]

@@ -58,6 +58,7 @@ pub enum RunError {
 }
 
 /// Runs another crate's code on data that it may refuse by panicking. The error is the panic's message.
+#[inline]
 pub fn without_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
         let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());

@@ -2,7 +2,7 @@
 
 use openvm_circuit::arch::execution_mode::{ExecutionCtxTrait, MeteredExecutionCtxTrait};
 use openvm_circuit::arch::{ExecuteFunc, InterpreterMeteredExecutor, VmExecState};
-use openvm_circuit::system::memory::online::{GuestMemory, LinearMemory};
+use openvm_circuit::system::memory::online::GuestMemory;
 use rustc_hash::FxHashMap;
 
 use crate::stock::{initial_state, run_error};
@@ -75,12 +75,12 @@ impl<'a> MeteredVm<'a> {
 
     #[inline(always)]
     pub fn bytes(&self, space: Space) -> &[u8] {
-        self.state.memory.memory.mem[space as usize].as_slice()
+        space.bytes(&self.state.memory)
     }
 
     #[inline(always)]
     pub(crate) fn bytes_mut(&mut self, space: Space) -> &mut [u8] {
-        self.state.memory.memory.mem[space as usize].as_mut_slice()
+        space.bytes_mut(&mut self.state.memory)
     }
 
     /// Of the last system instruction.

@@ -1,7 +1,7 @@
 //! OpenVM's own machine state and executors.
 
 use openvm_circuit::arch::{ExecutionError, MatrixRecordArena, PreflightExecutor, Streams, VmState};
-use openvm_circuit::system::memory::online::{GuestMemory, LinearMemory, TracingMemory};
+use openvm_circuit::system::memory::online::{GuestMemory, TracingMemory};
 use openvm_rv32im_transpiler::Rv32Phantom;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,21 @@ pub enum Space {
 
 impl Space {
     pub const ALL: [Self; 3] = [Self::Registers, Self::Memory, Self::PublicValues];
+
+    /// OpenVM's `as_slice` is not inlined, and a run needs this at every instruction.
+    #[inline(always)]
+    pub(crate) fn bytes(self, GuestMemory { memory }: &GuestMemory) -> &[u8] {
+        let cells = memory.config[self as usize].num_cells;
+        // SAFETY: the space is mapped whole, with at least a byte for each cell.
+        unsafe { std::slice::from_raw_parts(memory.mem[self as usize].as_ptr(), cells) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn bytes_mut(self, GuestMemory { memory }: &mut GuestMemory) -> &mut [u8] {
+        let cells = memory.config[self as usize].num_cells;
+        // SAFETY: as in `bytes`.
+        unsafe { std::slice::from_raw_parts_mut(memory.mem[self as usize].as_mut_ptr(), cells) }
+    }
 }
 
 pub struct StockVm<'a> {
@@ -42,12 +57,12 @@ impl<'a> StockVm<'a> {
 
     #[inline(always)]
     pub fn bytes(&self, space: Space) -> &[u8] {
-        self.state.memory.data.memory.mem[space as usize].as_slice()
+        space.bytes(&self.state.memory.data)
     }
 
     #[inline(always)]
     pub fn bytes_mut(&mut self, space: Space) -> &mut [u8] {
-        self.state.memory.data.memory.mem[space as usize].as_mut_slice()
+        space.bytes_mut(&mut self.state.memory.data)
     }
 
     #[inline(always)]
