@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 use openvm_circuit::arch::VmExecutor;
 use openvm_circuit::system::memory::online::LinearMemory;
 use optiprof_chip::ChipSet;
-use optiprof_fallback::Limits;
+use optiprof_fallback::{Census, Layout, Limits, Selector, Shape};
 use optiprof_profiler::{Profile, record};
 use optiprof_program::{F, Instruction, Interpreter, Program, RunError, Space, System};
-use optiprof_prover::{Meter, Prover, SegmentLimits, StockProver, exe_commitment, parameters_with_height};
+use optiprof_prover::{
+    Measurement, Meter, Part, Prover, SegmentLimits, StockProver, exe_commitment, parameters_with_height,
+};
 
 use crate::harness::turn;
 use crate::precompiles::{input, program, program_of};
@@ -78,6 +80,43 @@ fn a_word_is_as_old_as_the_last_extension_that_touched_it() {
 }
 
 #[test]
+fn a_segment_may_end_at_any_instruction() {
+    let (program, input, parameters) = (program(), input(4), parameters_with_height(HEIGHT));
+    let instructions = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap().instructions;
+    let mut limits = SegmentLimits::new(&program.config, &parameters, 12).unwrap();
+    let measure = |limits| {
+        let meter = Meter::new(&program, &parameters, limits).unwrap();
+        meter.optimised(&ChipSet::default(), &input, instructions, &|_| {}).unwrap()
+    };
+    let whole = measure(limits);
+    limits.optimised.clock = 0;
+    let cut = measure(limits);
+    assert_eq!((whole.segments, cut.segments), (1, instructions - 1));
+    for part in [Part::Fallback, Part::Precompiles] {
+        assert_eq!(whole.parts.0[part as usize], cut.parts.0[part as usize]);
+    }
+}
+
+#[test]
+fn the_words_that_extensions_report_are_those_that_openvm_stamps() {
+    let (program, input, set) = (program(), input(2), ChipSet::default());
+    let airs = vec![Shape { columns: 1 << 13, messages: 1, fixed_rows: 0 }; 5];
+    let layout = Layout { airs, first_chip: 5, air_of_executor: vec![3; 99], boundary: 0, merkle: 1, hasher: 2 };
+    let mut selector = Selector::new(&program, &set, &layout, &input, MAX_INSTRUCTIONS);
+    let mut census = Census::new(&program, &input, MAX_INSTRUCTIONS);
+    loop {
+        let segment = selector.segment(Limits { rows: 0, cells: 0, messages: 0, clock: 0 }, u64::MAX).unwrap();
+        let stamped = selector.vm.state.memory.finalize::<F>();
+        let leaves: BTreeSet<_> = stamped.iter().map(|&((space, pointer), _)| (space, pointer / 8)).collect();
+        assert_eq!(segment.rows[layout.boundary], 2 * leaves.len() as u64, "at pc {:#x}", segment.from.pc);
+        assert_eq!(census.segment(selector.tally.all).unwrap()[..2], segment.rows[..2]);
+        if segment.ended {
+            break;
+        }
+    }
+}
+
+#[test]
 fn proofs_with_extensions_verify_and_are_as_measured() {
     let (_turn, program, input, parameters) = (turn(), program(), input(3), parameters_with_height(HEIGHT));
     let (set, exe) = (chips(&program), exe_commitment(&program, &parameters).unwrap());
@@ -108,6 +147,10 @@ fn a_guest_that_spends_its_time_in_precompiles_costs_no_more_than_stock() {
     let instructions = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap().instructions;
     let (ours, stock) = (meter.optimised(&set, &input, instructions, &|_| {}), meter.stock(&input, instructions));
     let (ours, stock) = (ours.unwrap(), stock.unwrap());
+    let part = |side: &Measurement, part: Part| side.parts.0[part as usize];
+    assert_eq!(part(&ours, Part::Precompiles), part(&stock, Part::Precompiles));
+    assert!(2 * part(&stock, Part::Precompiles).cells > stock.sizes.cells && part(&stock, Part::Fused).cells == 0);
+    assert!(Part::ALL.into_iter().all(|kind| part(&ours, kind).cells > 0), "{ours:?}");
     assert!(stock.segments > 1 && ours.segments <= stock.segments, "{ours:?} {stock:?}");
     assert!(ours.sizes.cells * 100 <= stock.sizes.cells * 105, "{ours:?} {stock:?}");
     assert!(ours.sizes.messages * 100 <= stock.sizes.messages * 105, "{ours:?} {stock:?}");
