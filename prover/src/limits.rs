@@ -17,10 +17,13 @@ const BYTES_A_STACKED_ROW: u64 = 200;
 const BYTES_A_MESSAGE: u64 = 250;
 const BYTES_A_CELL: u64 = 24;
 const MESSAGES_SHARE: f64 = 0.55;
-const CELLS_SHARE: f64 = 0.4;
+/// Of both. Cells get what is left once the messages are rounded down.
+const SEGMENT_SHARE: f64 = 0.95;
 /// Aggregation's peak memory, by itself and for each cell of a leaf proof.
 const RECURSION_BYTES: u64 = 4 << 30;
 const BYTES_A_LEAF_CELL: u64 = 110;
+/// The messages of the app's AIRs, times the segments, that the traces of one leaf proof are tall enough for.
+const LEAF_MESSAGES: usize = 4 * 21_800;
 /// With less, a segment would hold little but the lookup tables.
 const MIN_SEGMENT_BYTES: u64 = 5 << 29;
 /// How many times more memory the CPU prover takes than OpenVM's segmentation reckons.
@@ -71,10 +74,11 @@ impl SegmentLimits {
         if bytes < fixed + MIN_SEGMENT_BYTES {
             return Err(Error::TooLittleMemory { gib: (fixed + MIN_SEGMENT_BYTES).div_ceil(1 << 30) });
         }
-        let share = |share: f64, each: u64| ((bytes - fixed) as f64 * share) as u64 / each;
+        let share = |share: f64| ((bytes - fixed) as f64 * share) as u64;
         // The prover pads a segment's messages to a power of two, and a key admits fewer than p.
-        let messages = 1 << share(MESSAGES_SHARE, BYTES_A_MESSAGE).ilog2().min(29);
-        let cells = share(CELLS_SHARE, BYTES_A_CELL).min(rows * parameters.w_stack as u64);
+        let messages = 1 << (share(MESSAGES_SHARE) / BYTES_A_MESSAGE).ilog2().min(29);
+        let cells = (share(SEGMENT_SHARE) - messages * BYTES_A_MESSAGE) / BYTES_A_CELL;
+        let cells = cells.min(rows * parameters.w_stack as u64);
         let stock_memory =
             ((bytes as f64 / STOCK_UNDERESTIMATE) as u64).min(config.system().segmentation_max_memory as u64);
         Ok(Self {
@@ -98,13 +102,14 @@ impl SegmentLimits {
             && (1 << 27..=self.memory).contains(&self.stock_memory)
     }
 
-    /// As many as the allowance has room for, and at least one. The keys do not depend on it.
+    /// As many as a leaf proof and the allowance have room for, and at least one. The keys do not depend on it.
     pub(crate) fn segments_a_leaf(&self, key: &AppKey) -> usize {
         let airs = &key.0.vk.inner.per_air;
         let columns = airs.iter().map(|air| air.params.width.total_width()).sum();
         let messages = airs.iter().map(|air| air.num_interactions()).sum();
         let fits = |&segments: &usize| {
-            RECURSION_BYTES + BYTES_A_LEAF_CELL * cost::leaf(columns, messages, segments)[0] <= self.memory
+            segments * messages <= LEAF_MESSAGES
+                && RECURSION_BYTES + BYTES_A_LEAF_CELL * cost::leaf(columns, messages, segments)[0] <= self.memory
         };
         (1..=MAX_NUM_CHILDREN_LEAF).rfind(fits).unwrap_or(1)
     }
