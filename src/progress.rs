@@ -10,6 +10,8 @@ pub enum Progress {
     /// The stage has turned out to have this much more.
     MoreWork(u64),
     Advance(u64),
+    /// A proof begins that is sized for this many bytes. An allocator that keeps freed memory should heed it.
+    Allowance(u64),
     /// Something that is probably a mistake, and does not stop the job.
     Warning(String),
 }

@@ -54,6 +54,7 @@ impl Set {
         let rehearsal = started.elapsed();
         files::check_writable(job.output)?;
 
+        listener(Progress::Allowance(manifest.limits.memory));
         listener(Progress::Stage(Stage::GeneratingKey, None));
         let (proof, key, elapsed) = match job.vm {
             Vm::Stock => {

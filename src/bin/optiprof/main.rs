@@ -69,8 +69,10 @@ fn answer(args: &Args) -> Result<ExitCode> {
 
     let bar = ProgressBar::no_length();
     let listener = |progress| {
-        if let Progress::Stage(Stage::Aggregating, _) = progress {
-            allocator::stop_keeping_freed_memory();
+        match progress {
+            Progress::Allowance(bytes) => allocator::keep_freed_memory_within(bytes),
+            Progress::Stage(Stage::Aggregating, _) => allocator::stop_keeping_freed_memory(),
+            _ => {}
         }
         show(&bar, progress);
     };
@@ -109,6 +111,7 @@ fn answer(args: &Args) -> Result<ExitCode> {
 
 fn show(bar: &ProgressBar, progress: Progress) {
     match progress {
+        Progress::Allowance(_) => {}
         Progress::MoreWork(amount) => bar.inc_length(amount),
         Progress::Advance(amount) => bar.inc(amount),
         Progress::Warning(warning) => bar.suspend(|| tell("warning", &warning)),
