@@ -46,8 +46,7 @@ pub(crate) fn remove_rejected(program: &Program, set: &mut ChipSet) -> Vec<Rejec
     set.chips.retain(|chip| match verdicts.next().expect("each chip has a verdict") {
         (_, Ok(())) => true,
         (index, Err(fault)) => {
-            let pc = chip.blocks.first().copied().unwrap_or_default();
-            rejected.push(Rejected { chip: index, pc, reason: fault.to_string() });
+            rejected.push(Rejected { chip: index, pc: chip.start(), reason: fault.to_string() });
             false
         }
     });
@@ -150,7 +149,7 @@ mod tests {
         let profile = optiprof_profiler::record(&program, 1, |_| Ok(random_input(1, 400, false)), 1 << 20, |_| {});
         let mut set = optiprof_synthesizer::synthesize(&program, &profile.unwrap(), &Default::default(), &|| {});
         let mut others = set.clone();
-        let pc = others.chips.remove(1).blocks[0];
+        let pc = others.chips.remove(1).start();
         set.chips[1].circuit.messages.pop();
         let rejected = remove_rejected(&program, &mut set);
         assert!(matches!(&rejected[..], [only] if (only.chip, only.pc) == (1, pc)) && set == others);

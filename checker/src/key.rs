@@ -1,12 +1,13 @@
-//! Shows that a key adds the chips' circuits and the pin to the stock VM, and nothing else.
+//! Shows that a key adds the chips' circuits, the pin and the table of sites to the stock VM, and nothing else.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use optiprof_chip::outline::{AirOutline, Buses, KeyOutline, Node};
-use optiprof_chip::{ChipSet, Circuit, Slot};
+use optiprof_chip::{Bus, ChipSet, Circuit, Slot};
 use optiprof_program::Program;
 
 use crate::algebra::{Expansion, Expr, P, Quadratic};
+use crate::sites::Sites;
 use crate::{Checked, Fault, at, each, require};
 
 /// An AIR with its expressions multiplied out.
@@ -19,22 +20,34 @@ struct Air {
 
 /// The outline is of a key made from chips that [`crate::check_chips`] has accepted.
 pub fn check_key(program: &Program, set: &ChipSet, key: &KeyOutline) -> Result<(), Fault> {
-    let expected = set.chips.len() + usize::from(!set.chips.is_empty());
-    require(key.airs.len() == expected, "its AIRs are not the chips and the pin").map_err(at("the key"))?;
-    each("the key's chip", set.chips.iter().zip(&key.airs), |(chip, air)| {
+    let fields = set.chips.iter().filter_map(|chip| Some(chip.site_lookup()?.fields.len())).max();
+    let expected = set.chips.len() + usize::from(!set.chips.is_empty()) + usize::from(fields.is_some());
+    require(key.airs.len() == expected, "its AIRs are not the chips and their tables").map_err(at("the key"))?;
+    each("the key's chip", set.chips.iter().zip(&key.airs).zip(0..), |((chip, air), number)| {
+        let in_table = |cells| numbered(number, cells, fields.unwrap_or_default());
         let cell = |node| if let Node::Cell(index) = node { chip.circuit.columns.get(index).copied() } else { None };
-        require(read_air(air, cell)? == chip_air(&chip.circuit, key.buses)?, "it is not the chip's circuit")
+        require(read_air(air, cell)? == chip_air(&chip.circuit, key.buses, in_table)?, "it is not the chip's circuit")
     })?;
-    key.airs.last().map_or(Ok(()), |pin| check_pin(program, set, pin, key.buses)).map_err(at("the key's pin"))?;
-    check_counts(key).map_err(at("the key"))
+    let [pin, table] = [0, 1].map(|index| key.airs.get(set.chips.len() + index));
+    pin.map_or(Ok(()), |pin| check_pin(program, set, pin, key.buses)).map_err(at("the key's pin"))?;
+    let sites = table.zip(fields).map_or(Ok(()), |(table, fields)| check_sites(set, table, fields, key));
+    sites.map_err(at("the key's table of sites"))?;
+    check_counts(key, set.chips.len() + 1).map_err(at("the key"))
 }
 
-/// Chips use the stock VM's buses and have none of their own, so an interaction on any other makes a difference.
-fn chip_air(circuit: &Circuit, buses: Buses) -> Checked<Air> {
+/// A message on the bus of sites: the chip's number keeps it from another chip's rows.
+fn numbered<T: From<i128>>(chip: i128, cells: Vec<T>, fields: usize) -> Vec<T> {
+    let zeros = std::iter::repeat_with(|| 0.into());
+    [chip.into()].into_iter().chain(cells).chain(zeros).take(1 + fields).collect()
+}
+
+fn chip_air(circuit: &Circuit, buses: Buses, in_table: impl Fn(Vec<Expr>) -> Vec<Expr>) -> Checked<Air> {
     let constraints = circuit.constraints.iter().map(|constraint| Ok(Quadratic::read(constraint)?.expand(P)));
     let interactions = circuit.messages.iter().map(|message| {
         let count = &Expr::from(Slot::VALID) * if message.received { -1 } else { 1 };
-        Ok((buses.index(message.bus), expanded([count].into_iter().chain(Expr::read_all(&message.fields)?))))
+        let fields = Expr::read_all(&message.fields)?;
+        let fields = if message.bus == Bus::Sites { in_table(fields) } else { fields };
+        Ok((buses.index(message.bus), expanded([count].into_iter().chain(fields))))
     });
     Ok(Air { constraints: constraints.collect::<Checked<_>>()?, interactions: interactions.collect::<Checked<_>>()? })
 }
@@ -50,23 +63,43 @@ fn check_pin(program: &Program, set: &ChipSet, pin: &AirOutline, buses: Buses) -
     let rows = rows.collect::<Option<BTreeSet<_>>>().ok_or("a pinned pc has no instruction")?;
     require(rows == pin.table.iter().cloned().collect(), "its table is not the pinned instructions")?;
 
-    // The count is slot 0, and the table's columns follow it.
-    let cells = (0..=pin.table.first().map_or(0, Vec::len) as u32).map(|index| Expr::from(Slot(index)));
-    let constraints = expanded([&Expr::from(Slot(0)) + -1]).into_iter().collect();
-    let found = read_air(pin, |node| match node {
+    let count_is_one = expanded([&Expr::from(Slot(0)) + -1]).into_iter().collect();
+    require(sends_its_rows(pin, buses.program, count_is_one)?, "it does not look up each row of its table")
+}
+
+/// Nothing but this table can answer a shape's lookup, and it holds just the shapes' sites.
+fn check_sites(set: &ChipSet, table: &AirOutline, fields: usize, key: &KeyOutline) -> Checked {
+    require(!key.stock_buses.contains(&key.buses.sites), "a stock AIR shares its bus")?;
+    let mut rows = BTreeSet::new();
+    for (chip, number) in set.chips.iter().zip(0..).filter(|(chip, _)| chip.site_lookup().is_some()) {
+        let sites = Sites::new(chip)?;
+        for site in 0..sites.count() {
+            let row = numbered(number, sites.table_row(site)?, fields);
+            rows.insert(Vec::from_iter(row.into_iter().map(|value| value.rem_euclid(P) as u32)));
+        }
+    }
+    require(rows == table.table.iter().cloned().collect(), "its rows are not the shapes' sites")?;
+    require(sends_its_rows(table, key.buses.sites, BTreeSet::new())?, "it does not offer just its rows")
+}
+
+/// Whether the AIR has these constraints and one message: its table's row, as often as its one cell, slot 0, says.
+fn sends_its_rows(air: &AirOutline, bus: u16, constraints: BTreeSet<Expansion>) -> Checked<bool> {
+    let cells = (0..=air.table.first().map_or(0, Vec::len) as u32).map(|index| Expr::from(Slot(index)));
+    let found = read_air(air, |node| match node {
         Node::Cell(0) => Some(Slot(0)),
         Node::Fixed(index) => Some(Slot(index as u32 + 1)),
         _ => None,
     })?;
-    let expected = Air { constraints, interactions: vec![(buses.program, expanded(cells))] };
-    require(found == expected, "it does not look up each row of its table")
+    Ok(found == Air { constraints, interactions: vec![(bus, expanded(cells))] })
 }
 
 /// No count can wrap the field, and neither can the clock, which a row advances by no more than its messages.
-fn check_counts(key: &KeyOutline) -> Checked {
+///
+/// The AIR at `table` only answers lookups, and whatever its counts are, it can answer none that is not in it.
+fn check_counts(key: &KeyOutline, table: usize) -> Checked {
     // For each bus, and for all together, how many messages a row of each AIR sends.
     let mut sums = BTreeMap::<Option<u16>, Vec<u32>>::new();
-    for (index, air) in key.airs.iter().enumerate() {
+    for (index, air) in key.airs.iter().enumerate().filter(|&(index, _)| index != table) {
         for interaction in &air.interactions {
             require(interaction.weight >= 1, "a count weighs nothing")?;
             for bus in [Some(interaction.bus), None] {

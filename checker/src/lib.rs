@@ -3,12 +3,13 @@
 //! Take any row of a chip that meets its constraints, with its flag set, in a proof whose buses balance. Each stage
 //! below establishes something about every such row, from the stage before it and from hints that it verifies:
 //!
-//! 1. `row`: which polynomials are zero and which values are in a table. This alone reads the constraints.
+//! 1. `row`: which polynomials are zero and which values are in a table. This alone reads the constraints. `sites`
+//!    adds that the cells which a shape looks up are those of one of its sites.
 //! 2. `exchange`: the row's messages are one step of the clock and one access for each word that it touches.
 //! 3. `integers`: cells have ranges, so some equations of the field hold between integers.
 //! 4. `words`: bytes made of cells are the values of the chip's steps, some flags are fixed, and the messages carry
 //!    those values and addresses.
-//! 5. `path`: the program's own instructions, run on symbols, compute what those steps compute.
+//! 5. `path`: the program's own instructions, run on symbols, compute what those steps compute, at every site.
 //!
 //! `key` then shows that a verifying key holds exactly these circuits, and binds them to the program. The guard and the
 //! profile play no part, so a fact counts only where a constraint enforces it. `docs/soundness.md` has the argument.
@@ -21,6 +22,7 @@ mod path;
 #[cfg(test)]
 mod proofs;
 mod row;
+mod sites;
 mod words;
 
 pub use key::check_key;
@@ -63,8 +65,12 @@ fn check_chip(program: &Program, chip: &Chip) -> Result<(), Fault> {
     let row = row::Row::new(chip).map_err(at("the circuit"))?;
     let replay = || {
         let exchange = exchange::Exchange::new(chip, &row).map_err(at("the messages"))?;
-        let findings = words::replay(chip, &row, &exchange)?;
-        path::follow(program, chip, &exchange, &findings)
+        let sites = sites::Sites::new(chip).map_err(at("the sites"))?;
+        let findings = words::replay(chip, &row, &exchange, &sites)?;
+        chip.sites().enumerate().try_for_each(|(site, (_, path))| {
+            let registers = exchange.registers_at(&sites, site, path[0].pc).map_err(at(format!("site {site}")))?;
+            path::follow(program, chip, (site, path), &registers, &exchange, &findings)
+        })
     };
     // Past its budget the row answers no to every question.
     replay().map_err(|fault| Fault { reason: row.spend(0).err().unwrap_or(fault.reason), ..fault })

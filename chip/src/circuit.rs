@@ -33,6 +33,8 @@ pub enum Bus {
     Range,
     /// `(x, y, 0, 0)` for two bytes, or `(x, y, x ^ y, 1)`.
     Bitwise,
+    /// The columns that differ between a shape's sites. The AIR puts the chip's number before them.
+    Sites,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,6 +74,7 @@ impl From<Linear> for Polynomial {
 }
 
 impl Message {
+    /// In one of OpenVM's tables.
     pub fn is_lookup(&self) -> bool {
         matches!(self.bus, Bus::Range | Bus::Bitwise)
     }
@@ -90,7 +93,7 @@ impl Message {
                 [x @ 0..256, y @ 0..256, z, 1] if z == x ^ y => Some(Lookup::Xor(x, y)),
                 _ => None,
             },
-            Bus::Execution | Bus::Memory => None,
+            Bus::Execution | Bus::Memory | Bus::Sites => None,
         }
     }
 }
@@ -101,7 +104,7 @@ impl Circuit {
         self.constraints.iter().flat_map(Polynomial::linears).chain(fields)
     }
 
-    /// Whether a valid row meets every constraint and finds every lookup. The other buses span rows.
+    /// Whether a valid row meets every constraint and finds every lookup in OpenVM's tables.
     pub fn accepts(&self, value: impl Fn(Slot) -> i64 + Copy) -> bool {
         self.constraints.iter().all(|constraint| constraint.evaluate(value) == 0)
             && self.messages.iter().all(|message| !message.is_lookup() || message.lookup(value).is_some())

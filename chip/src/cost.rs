@@ -1,6 +1,6 @@
 //! The one cost model: predicted proving time, in units of one trace cell.
 
-use optiprof_program::{AluOp, Block, Instruction, Role};
+use optiprof_program::{AluOp, Instruction};
 
 use crate::{Circuit, Linear};
 
@@ -47,18 +47,18 @@ pub fn recursion(columns: usize, messages: usize) -> f32 {
     CELL * cells as f32 + MESSAGE * messages as f32
 }
 
-/// One run of a block on the stock chips, with each arm taken half of the time.
-pub fn stock(block: &Block) -> f32 {
-    let items = block.items.iter().map(|item| {
-        let (columns, messages) = stock_shape(item.instruction);
-        let share = if matches!(item.role, Role::Arm(_)) { 0.5 } else { 1.0 };
-        share * (CELL * columns as f32 + (MESSAGE + STOCK_FIELDS * FIELD) * messages as f32)
-    });
-    items.sum()
+pub fn stock_row(instruction: Instruction) -> f32 {
+    let (columns, messages) = stock_size(instruction);
+    CELL * columns as f32 + (MESSAGE + STOCK_FIELDS * FIELD) * messages as f32
+}
+
+/// What every segment pays for a row of the pin or of the table of sites.
+pub fn table_row(fields: usize) -> f32 {
+    CELL + MESSAGE + (CELL + FIELD) * fields as f32
 }
 
 /// The columns and messages of the stock row. System instructions count as nothing, since no chip saves them.
-fn stock_shape(instruction: Instruction) -> (usize, usize) {
+fn stock_size(instruction: Instruction) -> (usize, usize) {
     match instruction {
         Instruction::Alu { op, .. } => match op {
             AluOp::Add | AluOp::Sub | AluOp::Xor | AluOp::Or | AluOp::And => (36, 20),

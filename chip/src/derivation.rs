@@ -125,6 +125,10 @@ pub enum Lemma {
     Lanes { view: usize, flags: Vec<Linear> },
     /// The word is a sum of multiples of its operands, as they are represented by now.
     Sum(Slot),
+    /// The word is fixed at each site, and `value`, of cells that the table lists, is equal to it modulo 2^32.
+    Listed { word: Slot, value: Linear },
+    /// The word is the product of two others, and `value` is equal to that modulo 2^32.
+    Scaled { word: Slot, value: Linear, by: Vec<Citation> },
     /// The low four or all eight bytes of the product of two words.
     Product { factors: [Slot; 2], bytes: Vec<Linear>, by: Vec<Citation> },
     /// These bytes stand for the word from here on.

@@ -5,6 +5,7 @@ pub mod cost;
 mod derivation;
 mod linear;
 pub mod outline;
+mod sites;
 mod wellformed;
 mod witness;
 
@@ -15,15 +16,18 @@ pub use derivation::{Citation, Derivation, Gadget, Lemma, Number, Reach, Reason,
 pub use linear::Linear;
 use optiprof_program::{Item, Selects};
 use serde::{Deserialize, Serialize};
+pub use sites::{MAX_SITE_FIELDS, Site};
 pub use wellformed::MAX_COEFFICIENT;
 pub use witness::{Check, FactKind, Slot, Step, field_inverse};
 
-/// The circuit for one path. It has no satisfying row where the path's guard fails.
+/// The circuit for one path, or for the same shape at several sites. It has no satisfying row where the path's guard fails.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Chip {
-    /// Where each of the path's blocks starts.
+    /// Of the first [`Site`].
     pub blocks: Vec<u32>,
     pub path: Vec<Item>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_sites: Vec<Site>,
     /// Every instruction that a row stands for, which the key pins.
     pub pcs: BTreeSet<u32>,
     /// Step `i` computes slot `i`. The `Require` steps are the guard.
@@ -57,9 +61,9 @@ impl Chip {
         })
     }
 
-    /// The length of a record: the clock, then the value and previous timestamp of each `Read`, in order.
+    /// The length of a record: the site, the clock, then the value and previous timestamp of each `Read`, in order.
     pub fn record_len(&self) -> usize {
-        1 + 2 * self.reads()
+        2 + 2 * self.reads()
     }
 
     /// The registers and words that a row touches.
@@ -70,11 +74,11 @@ impl Chip {
     /// Computes every slot of the row that `record` describes.
     pub fn witness(&self, record: &[u32], slots: &mut Vec<i64>) {
         slots.clear();
-        let mut inputs = record.iter();
+        let (site, mut inputs) = (record[0] as usize, record[1..].iter());
         for step in &self.steps {
             let value = match step {
                 Step::Clock | Step::Read { .. } | Step::Previous => inputs.next().copied().unwrap_or_default().into(),
-                _ => step.apply(|slot| slots[slot.index()]),
+                _ => step.apply(site, |slot| slots[slot.index()]),
             };
             slots.push(value);
         }

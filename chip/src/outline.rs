@@ -1,17 +1,21 @@
 //! What a key says of the AIRs that a chip set adds, as plain data for a checker.
 
+use std::collections::BTreeSet;
+
 use crate::Bus;
 
 #[derive(Clone, Debug)]
 pub struct KeyOutline {
     pub buses: Buses,
-    /// Those after the stock ones: the chips in order, and then the pin.
+    /// Every bus that a stock AIR uses.
+    pub stock_buses: BTreeSet<u16>,
+    /// Those after the stock ones: the chips in order, the pin, and the table of sites if a chip uses it.
     pub airs: Vec<AirOutline>,
     /// The verifier holds every proof to each of these.
     pub height_limits: Vec<HeightLimit>,
 }
 
-/// The indices of the stock VM's buses.
+/// The indices of the stock VM's buses, and of ours.
 #[derive(Clone, Copy, Debug)]
 pub struct Buses {
     pub execution: u16,
@@ -19,6 +23,7 @@ pub struct Buses {
     pub program: u16,
     pub range: u16,
     pub bitwise: u16,
+    pub sites: u16,
 }
 
 #[derive(Clone, Debug)]
@@ -72,6 +77,7 @@ impl Buses {
             Bus::Memory => self.memory,
             Bus::Range => self.range,
             Bus::Bitwise => self.bitwise,
+            Bus::Sites => self.sites,
         }
     }
 }

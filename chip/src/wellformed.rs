@@ -1,8 +1,8 @@
 //! What a chip must be for any code to run it. Whether it is also sound is the checker's question.
 
-use optiprof_program::{Blocks, Instruction, Program, Space, System};
+use optiprof_program::{Blocks, Instruction, Item, Program, Space, System};
 
-use crate::{Bus, Chip, ChipSet, Message, Slot, Step};
+use crate::{Bus, Chip, ChipSet, Linear, MAX_SITE_FIELDS, Message, Slot, Step};
 
 /// Well above what the compiler writes, and low enough that no arithmetic on one expression overflows.
 pub const MAX_COEFFICIENT: u64 = 1 << 40;
@@ -13,13 +13,25 @@ impl ChipSet {
         let mut blocks = Blocks::new(program, &self.selects);
         self.chips.iter().enumerate().try_for_each(|(index, chip)| {
             chip.wellformed(program).map_err(|reason| (index, reason))?;
-            let rest = chip.blocks.iter().try_fold(&chip.path[..], |path, &pc| {
-                let id = blocks.at(pc).filter(|&id| !blocks[id].is_system())?;
-                path.strip_prefix(&blocks[id].items[..])
+            let fits = chip.sites().all(|(starts, path)| match starts {
+                [] => is_straight_code(program, path),
+                _ => after_blocks(&mut blocks, starts, path).is_some_and(<[Item]>::is_empty),
             });
-            rest.filter(|rest| rest.is_empty()).map(drop).ok_or((index, "its path is not the program's"))
+            fits.then_some(()).ok_or((index, "its path is not the program's"))
         })
     }
+}
+
+/// What is left of the path, if it begins with these blocks.
+fn after_blocks<'a>(blocks: &mut Blocks, starts: &[u32], path: &'a [Item]) -> Option<&'a [Item]> {
+    starts.iter().try_fold(path, |path, &pc| {
+        let id = blocks.at(pc).filter(|&id| !blocks[id].is_system())?;
+        path.strip_prefix(&blocks[id].items[..])
+    })
+}
+
+fn is_straight_code(program: &Program, path: &[Item]) -> bool {
+    program.straight_code(path[0].pc).take(path.len()).eq(path.iter().copied())
 }
 
 impl Chip {
@@ -31,17 +43,32 @@ impl Chip {
         let mut numbers =
             circuit.linears().flat_map(|linear| linear.terms.iter().map(|term| term.1).chain([linear.constant]));
         let range_bits = i64::from(program.config.bounds().range_bits);
+        let is_parameter = |field: &Linear| {
+            matches!(field.terms[..], [(cell, 1)] if field.constant == 0
+                && self.steps.get(cell.index()).is_some_and(|step| step.as_parameter().is_some()))
+        };
+        let has_start = |(blocks, path): (&[u32], &[Item])| {
+            blocks.is_empty() == self.is_tile()
+                && path.first().is_some_and(|item| blocks.first().is_none_or(|&pc| pc == item.pc))
+        };
+        let site_lookups = circuit.messages.iter().filter(|message| message.bus == Bus::Sites).count();
         let fits_bus = |message: &Message| match (message.bus, &message.fields[..]) {
             (Bus::Execution, [_, _]) | (Bus::Memory, [_, _, _, _, _, _, _]) | (Bus::Bitwise, [_, _, _, _]) => true,
             (Bus::Range, [_, bits]) => bits.as_constant().is_some_and(|bits| (0..=range_bits).contains(&bits)),
+            (Bus::Sites, fields) => {
+                site_lookups == 1
+                    && !message.received
+                    && fields.len() <= MAX_SITE_FIELDS
+                    && fields.iter().all(is_parameter)
+            }
             _ => false,
         };
         let conditions = [
+            (self.sites().all(has_start), "it has no start"),
             (
-                !self.blocks.is_empty() && self.path.first().map(|item| item.pc) == Some(self.blocks[0]),
-                "it has no start",
+                self.pcs.iter().chain(self.sites().flat_map(|site| site.0)).all(exists),
+                "it names a pc where the program has no instruction",
             ),
-            (self.pcs.iter().chain(&self.blocks).all(exists), "it names a pc where the program has no instruction"),
             (
                 self.steps.starts_with(&[Step::Constant(1), Step::Clock]),
                 "its steps do not start with its flag and clock",
@@ -58,6 +85,13 @@ impl Chip {
         conditions.into_iter().find(|condition| !condition.0).map_or(Ok(()), |condition| Err(condition.1))
     }
 
+    fn is_register(&self, pointer: Slot) -> bool {
+        match &self.steps[pointer.index()] {
+            Step::Parameter(pointers) => pointers.iter().all(|pointer| (4..128).contains(pointer)),
+            other => matches!(other, Step::Constant(4..128)),
+        }
+    }
+
     fn step_is_wellformed(&self, index: usize) -> bool {
         let step = &self.steps[index];
         let is_read = |index: usize| matches!(self.steps.get(index), Some(Step::Read { .. }));
@@ -65,10 +99,14 @@ impl Chip {
             && match *step {
                 Step::Clock => index == Slot::CLOCK.index(),
                 Step::Read { space, pointer, tick } => {
-                    let is_register = matches!(self.steps[pointer.index()], Step::Constant(4..128));
+                    let is_register = self.is_register(pointer);
                     (space == Space::Memory || (space == Space::Registers && is_register))
                         && tick < self.ticks
                         && self.steps.get(index + 1) == Some(&Step::Previous)
+                }
+                Step::Parameter(ref values) => {
+                    values.len() == self.site_count()
+                        && values.iter().all(|value| value.unsigned_abs() <= u32::MAX.into())
                 }
                 Step::Previous => is_read(index.wrapping_sub(1)),
                 Step::Write { read, .. } => is_read(read.index()),

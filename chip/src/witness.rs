@@ -68,6 +68,8 @@ pub enum Step {
     Inverse(Slot),
     /// 1 for a multiple of the field's order other than zero, which the field cannot tell from zero.
     Vanishes(Slot),
+    /// A value for each of the chip's sites.
+    Parameter(Vec<i64>),
     /// The row is given up unless `zero` is.
     Require {
         zero: Slot,
@@ -108,11 +110,12 @@ pub enum FactKind {
 }
 
 impl Step {
-    /// The step's value. Those that touch the machine give 0, and whoever runs the row supplies theirs.
+    /// The step's value at a site. Those that touch the machine give 0, and whoever runs the row supplies theirs.
     #[inline(always)]
-    pub fn apply(&self, value: impl Fn(Slot) -> i64) -> i64 {
+    pub fn apply(&self, site: usize, value: impl Fn(Slot) -> i64) -> i64 {
         match *self {
             Self::Constant(constant) => constant,
+            Self::Parameter(ref values) => values[site],
             Self::Alu(op, a, b) => op.apply(value(a) as u32, value(b) as u32).into(),
             Self::Select { flag, yes, no } => value(if value(flag) == 1 { yes } else { no }),
             Self::Pick { address, options } => value(options[value(address) as usize % 4]),
@@ -129,7 +132,7 @@ impl Step {
 
     pub fn operands(&self) -> Vec<Slot> {
         match *self {
-            Self::Constant(_) | Self::Clock | Self::Previous => vec![],
+            Self::Constant(_) | Self::Parameter(_) | Self::Clock | Self::Previous => vec![],
             Self::Read { pointer: of, .. }
             | Self::Bits { of, .. }
             | Self::Floor { of, .. }

@@ -36,13 +36,13 @@ impl<'a> Guard<'a> {
     }
 
     /// If the guard holds, moves the machine past the row and appends the row's record.
-    pub fn try_row(&mut self, vm: &mut StockVm, records: &mut Vec<u32>) -> bool {
-        self.row(vm, records, true)
+    pub fn try_row(&mut self, vm: &mut StockVm, site: usize, records: &mut Vec<u32>) -> bool {
+        self.row(vm, site, records, true)
     }
 
     /// The row of a dishonest prover, who ignores the guard. No verifier may accept it.
-    pub fn force_row(&mut self, vm: &mut StockVm, records: &mut Vec<u32>) -> bool {
-        self.row(vm, records, false)
+    pub fn force_row(&mut self, vm: &mut StockVm, site: usize, records: &mut Vec<u32>) -> bool {
+        self.row(vm, site, records, false)
     }
 
     pub(crate) fn touches(&self) -> &[Touch] {
@@ -50,16 +50,16 @@ impl<'a> Guard<'a> {
     }
 
     #[inline(always)]
-    fn row(&mut self, vm: &mut StockVm, records: &mut Vec<u32>, honest: bool) -> bool {
+    fn row(&mut self, vm: &mut StockVm, site: usize, records: &mut Vec<u32>, honest: bool) -> bool {
         let clock = vm.state.memory.timestamp;
-        if !self.run(vm, clock, honest) {
+        if !self.run(vm, site, clock, honest) {
             for touch in self.touches.iter().rev() {
                 vm.stamp(touch.space, touch.pointer, touch.previous);
                 vm.set_word(touch.space, touch.pointer, touch.word);
             }
             return false;
         }
-        records.push(clock);
+        records.extend([site as u32, clock]);
         records.extend(self.touches.iter().flat_map(|touch| [touch.word, touch.previous]));
         vm.state.set_pc(self.slots[self.chip.next_pc.index()] as u32);
         vm.state.memory.timestamp += self.chip.ticks;
@@ -67,7 +67,7 @@ impl<'a> Guard<'a> {
     }
 
     #[inline(always)]
-    fn run(&mut self, vm: &mut StockVm, clock: u32, honest: bool) -> bool {
+    fn run(&mut self, vm: &mut StockVm, site: usize, clock: u32, honest: bool) -> bool {
         self.touches.clear();
         let mut last_previous = 0;
         for &(index, step) in &self.needed {
@@ -96,7 +96,7 @@ impl<'a> Guard<'a> {
                     0
                 }
                 Step::Require { zero, .. } if honest && value(zero) != 0 => return false,
-                _ => step.apply(value),
+                _ => step.apply(site, value),
             };
         }
         true

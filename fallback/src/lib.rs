@@ -10,6 +10,7 @@ mod scout;
 mod segment;
 mod selector;
 mod stock;
+mod tiling;
 mod touched;
 
 pub use census::Census;
@@ -18,4 +19,5 @@ pub use hashing::Hashes;
 pub use layout::{Layout, Limits, Shape};
 pub use segment::{Segment, Segmenter};
 pub use selector::{Selector, Tally};
+pub use tiling::{Tile, Tiling};
 pub use touched::Touched;

@@ -2,24 +2,22 @@
 
 use optiprof_program::BlockId;
 
-/// Paths by their blocks. A path's id is the order in which it was added.
+/// Paths by their blocks. Several may have the same blocks, and one may have several runs of blocks.
 #[derive(Default)]
 pub struct Paths {
     /// The node that each block starts, by block id.
     roots: Vec<Option<u32>>,
     nodes: Vec<Node>,
-    count: u32,
 }
 
 #[derive(Default)]
 struct Node {
-    path: Option<u32>,
+    paths: Vec<u32>,
     children: Vec<(BlockId, u32)>,
 }
 
 impl Paths {
-    /// The id of the path, which is new unless the same blocks were added before.
-    pub fn add(&mut self, blocks: &[BlockId]) -> usize {
+    pub fn add(&mut self, blocks: &[BlockId], path: usize) {
         let first = blocks[0].0 as usize;
         self.roots.resize(self.roots.len().max(first + 1), None);
         let mut node = self.roots[first].unwrap_or_else(|| self.new_node());
@@ -31,9 +29,7 @@ impl Paths {
                 child
             });
         }
-        let id = *self.nodes[node as usize].path.get_or_insert(self.count);
-        self.count = self.count.max(id + 1);
-        id as usize
+        self.nodes[node as usize].paths.push(path as u32);
     }
 
     fn new_node(&mut self) -> u32 {
@@ -51,9 +47,7 @@ impl Paths {
     pub fn matches(&self, blocks: &[BlockId], mut found: impl FnMut(usize, usize)) {
         let (mut next, mut length) = (self.roots.get(blocks[0].0 as usize).copied().flatten(), 1);
         while let Some(node) = next {
-            if let Some(path) = self.nodes[node as usize].path {
-                found(path as usize, length);
-            }
+            self.nodes[node as usize].paths.iter().for_each(|&path| found(path as usize, length));
             next = blocks.get(length).and_then(|&block| self.child(node, block));
             length += 1;
         }
@@ -72,7 +66,8 @@ impl Paths {
         to_go
     }
 
-    /// The paths that beat the stock chips at the start of `blocks`, best first, and longer first in a tie.
+    /// The paths that beat the stock chips at the start of `blocks`, best first. In a tie the longer
+    /// comes first, and then the one with the lower id.
     pub fn rank(
         &self,
         blocks: &[BlockId],
@@ -88,7 +83,7 @@ impl Paths {
                 ranked.push(Choice { path, length, total });
             }
         });
-        ranked.sort_unstable_by(|a, b| a.total.total_cmp(&b.total).then(b.length.cmp(&a.length)));
+        ranked.sort_unstable_by(|a, b| a.total.total_cmp(&b.total).then((b.length, a.path).cmp(&(a.length, b.path))));
     }
 }
 

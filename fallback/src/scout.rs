@@ -2,10 +2,11 @@
 
 use std::collections::VecDeque;
 
-use optiprof_chip::{ChipSet, cost};
+use optiprof_chip::ChipSet;
 use optiprof_program::{Block, BlockId, Blocks, Footprint, Input, Interpreter, Program, RunError};
 
 use crate::plan::{Choice, Paths};
+use crate::{Tile, Tiling};
 
 /// Blocks planned at a time.
 const STRETCH: usize = 1 << 15;
@@ -16,8 +17,9 @@ pub struct Scout<'a> {
     interpreter: Interpreter<'a>,
     blocks: Blocks<'a>,
     paths: Paths,
-    /// The chips of each path, boldest first.
-    pub chips_of_path: Vec<Vec<usize>>,
+    /// The chip and the site of each path.
+    pub sites: Vec<(usize, usize)>,
+    pub tiling: Tiling<'a>,
     path_costs: Vec<f32>,
     stock_costs: Vec<f32>,
     ahead: Vec<BlockId>,
@@ -32,21 +34,24 @@ pub struct Scout<'a> {
 impl<'a> Scout<'a> {
     pub fn new(program: &'a Program, set: &'a ChipSet, input: &Input, max_instructions: u64) -> Self {
         let (mut blocks, mut paths) = (Blocks::new(program, &set.selects), Paths::default());
-        let (mut chips_of_path, mut path_costs) = (Vec::<Vec<usize>>::new(), Vec::new());
+        let (mut sites, mut path_costs, mut tiles) = (Vec::new(), Vec::new(), Vec::new());
         for (index, chip) in set.chips.iter().enumerate() {
-            let Some(ids) = chip.blocks.iter().map(|&pc| blocks.at(pc)).collect::<Option<Vec<_>>>() else { continue };
-            let path = paths.add(&ids);
-            if path == chips_of_path.len() {
-                chips_of_path.push(Vec::new());
-                path_costs.push(chip.planned_cost);
+            for (site, (starts, path)) in chip.sites().enumerate() {
+                if chip.is_tile() {
+                    tiles.push(Tile { chip: index, site, pc: path[0].pc, length: path.len(), cost: chip.planned_cost });
+                } else if let Some(ids) = starts.iter().map(|&pc| blocks.at(pc)).collect::<Option<Vec<_>>>() {
+                    paths.add(&ids, sites.len());
+                    sites.push((index, site));
+                    path_costs.push(chip.planned_cost);
+                }
             }
-            chips_of_path[path].push(index);
         }
         Self {
             interpreter: Interpreter::new(program, input, max_instructions),
             blocks,
             paths,
-            chips_of_path,
+            sites,
+            tiling: Tiling::new(program, tiles),
             path_costs,
             stock_costs: Vec::new(),
             ahead: Vec::new(),
@@ -93,7 +98,8 @@ impl<'a> Scout<'a> {
             self.ahead.push(id);
             self.offsets.push(interpreter.instructions);
         }
-        self.stock_costs.extend(self.blocks.all()[self.stock_costs.len()..].iter().map(cost::stock));
+        self.stock_costs
+            .extend(self.blocks.all()[self.stock_costs.len()..].iter().map(|block| self.tiling.cost(block)));
         self.to_go = self.paths.costs_to_go(&self.ahead, &self.path_costs, &self.stock_costs);
         Ok(())
     }

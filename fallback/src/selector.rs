@@ -21,6 +21,13 @@ pub struct Tally {
     pub hit: u64,
 }
 
+/// A row that could come next.
+struct Offer {
+    chip: usize,
+    site: usize,
+    instructions: u64,
+}
+
 pub struct Selector<'a> {
     pub vm: StockVm<'a>,
     pub tally: Tally,
@@ -31,8 +38,9 @@ pub struct Selector<'a> {
     scout: Scout<'a>,
     guards: Vec<Guard<'a>>,
     ranked: Vec<Choice>,
+    offers: Vec<Offer>,
     /// The instructions left of a block that has fallen back. A segment may end among them.
-    stock_left: u64,
+    left_over: u64,
     pub segmenter: Segmenter<'a>,
 }
 
@@ -53,7 +61,8 @@ impl<'a> Selector<'a> {
             scout: Scout::new(program, set, input, max_instructions),
             guards: set.chips.iter().map(|chip| Guard::new(chip, program.config.bounds().memory_bytes)).collect(),
             ranked: Vec::new(),
-            stock_left: 0,
+            offers: Vec::new(),
+            left_over: 0,
             segmenter: Segmenter::new(program, set, layout),
         }
     }
@@ -65,9 +74,9 @@ impl<'a> Selector<'a> {
         while !segment.ended && self.tally.all < stop {
             // A segment always takes its first row, so that no limit can stall the run.
             let may_refuse = self.tally.all > start;
-            let progress = match self.stock_left {
+            let progress = match self.left_over {
                 0 => self.next_block(&mut segment, &mut meter, may_refuse)?,
-                _ => self.stock_row(&mut segment, &mut meter, may_refuse)?,
+                _ => self.within_block(&mut segment, &mut meter, may_refuse)?,
             };
             if progress.is_err() {
                 break;
@@ -81,7 +90,7 @@ impl<'a> Selector<'a> {
         self.segmenter.memory(&self.vm)
     }
 
-    /// Tries the chips of the paths ahead, best first, and leaves the next block to the stock chips if all miss.
+    /// Tries the chips of the paths ahead, best first, and leaves the next block to tiles and stock rows if all miss.
     fn next_block(
         &mut self,
         segment: &mut Segment,
@@ -92,39 +101,67 @@ impl<'a> Selector<'a> {
         if self.scout.next_block().start() != self.vm.state.pc() {
             return Err(RunError::Astray);
         }
-        let chips = self
-            .ranked
-            .iter()
-            .flat_map(|choice| self.scout.chips_of_path[choice.path].iter().map(|&chip| (chip, choice.length)));
-        let (mut taken, mut first_held) = (None, false);
-        for (attempt, (chip, length)) in chips.enumerate() {
+        let offer = |choice: &Choice| {
+            let (chip, site) = self.scout.sites[choice.path];
+            Offer { chip, site, instructions: self.scout.instructions(choice.length) }
+        };
+        self.offers.clear();
+        self.offers.extend(self.ranked.iter().map(offer));
+        Ok(self.fused_row(segment, meter, may_refuse).map(|taken| {
+            self.left_over = if taken.is_some() { 0 } else { self.scout.instructions(1) };
+            self.scout.advance(taken.map_or(1, |offer| self.ranked[offer].length));
+        }))
+    }
+
+    /// Takes one row of a block that has fallen back: a tile's, or else a stock chip's.
+    fn within_block(
+        &mut self,
+        segment: &mut Segment,
+        meter: &mut Meter,
+        may_refuse: bool,
+    ) -> Result<Result<(), Full>, RunError> {
+        let tiles = self.scout.tiling.at(self.vm.state.pc()).iter().filter(|tile| tile.length as u64 <= self.left_over);
+        self.offers.clear();
+        self.offers.extend(tiles.map(|tile| Offer {
+            chip: tile.chip,
+            site: tile.site,
+            instructions: tile.length as u64,
+        }));
+        match self.fused_row(segment, meter, may_refuse) {
+            Ok(None) => self.stock_row(segment, meter, may_refuse),
+            Ok(Some(offer)) => {
+                self.left_over -= self.offers[offer].instructions;
+                Ok(Ok(()))
+            }
+            Err(Full) => Ok(Err(Full)),
+        }
+    }
+
+    /// Takes the first of the offers whose guard holds, and says which that was.
+    fn fused_row(&mut self, segment: &mut Segment, meter: &mut Meter, may_refuse: bool) -> Result<Option<usize>, Full> {
+        let mut taken = None;
+        for (attempt, &Offer { chip, site, instructions }) in self.offers.iter().enumerate() {
             let (air, guard) = (self.layout.first_chip + chip, &mut self.guards[chip]);
             if !meter.has_room(air, 1, self.vm.state.memory.timestamp + self.set.chips[chip].ticks) && may_refuse {
-                return Ok(Err(Full));
+                return Err(Full);
             }
-            let records = &mut segment.records[chip];
-            if guard.try_row(&mut self.vm, records) || (self.dishonest && guard.force_row(&mut self.vm, records)) {
+            let (vm, records) = (&mut self.vm, &mut segment.records[chip]);
+            if guard.try_row(vm, site, records) || (self.dishonest && guard.force_row(vm, site, records)) {
                 meter.add_rows(air, 1);
                 for touch in guard.touches().iter().filter(|touch| touch.previous == 0) {
                     meter.touched.add(touch.space, touch.pointer);
                 }
-                (taken, first_held) = (Some(length), attempt == 0);
+                self.tally.all += instructions;
+                self.tally.riscv += instructions;
+                self.tally.fused += instructions;
+                taken = Some(attempt);
                 break;
             }
         }
-        let attempted = self.ranked.first().map_or(0, |first| self.scout.instructions(first.length));
+        let attempted = self.offers.first().map_or(0, |first| first.instructions);
         self.tally.attempted += attempted;
-        self.tally.hit += if first_held { attempted } else { 0 };
-        let instructions = self.scout.instructions(taken.unwrap_or(1));
-        self.scout.advance(taken.unwrap_or(1));
-        if taken.is_some() {
-            self.tally.all += instructions;
-            self.tally.riscv += instructions;
-            self.tally.fused += instructions;
-        } else {
-            self.stock_left = instructions;
-        }
-        Ok(Ok(()))
+        self.tally.hit += if taken == Some(0) { attempted } else { 0 };
+        Ok(taken)
     }
 
     fn stock_row(
@@ -141,7 +178,7 @@ impl<'a> Selector<'a> {
             }
             self.tally.all += 1;
             self.tally.riscv += u64::from(!is_system);
-            self.stock_left -= 1;
+            self.left_over -= 1;
         }
         Ok(progress)
     }

@@ -21,7 +21,7 @@ pub type Selects = BTreeSet<u32>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct BlockId(pub u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Role {
     Always,
     /// A branch whose arms follow.
@@ -134,6 +134,15 @@ fn successors(instruction: Instruction) -> Option<[u32; 2]> {
 }
 
 impl Program {
+    /// The instructions from `pc` on, up to the first transfer of control or to before the first system instruction.
+    pub fn straight_code(&self, pc: u32) -> impl Iterator<Item = Item> + '_ {
+        let item = |pc: u32| {
+            let instruction = self.at(pc);
+            (!matches!(instruction, Instruction::System(_))).then_some(Item { pc, instruction, role: Role::Always })
+        };
+        std::iter::successors(item(pc), move |last| item(last.pc + 4).filter(|_| !last.instruction.transfers_control()))
+    }
+
     /// The instruction with a branch's targets moved past plain jumps. Copies of one branch become equal.
     pub fn with_landings(&self, mut instruction: Instruction) -> Instruction {
         if let Instruction::Branch { if_true, if_false, .. } = &mut instruction {
@@ -219,6 +228,11 @@ impl<'a> Blocks<'a> {
             self.blocks.push(Block::new(self.program, self.selects, pc));
             BlockId(self.blocks.len() as u32 - 1)
         }))
+    }
+
+    /// The block that starts at `pc`, if it has been met.
+    pub fn known(&self, pc: u32) -> Option<&Block> {
+        Some(&self[(*self.ids.get(self.program.index(pc))?)?])
     }
 
     /// The blocks met so far, by id.

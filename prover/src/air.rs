@@ -1,11 +1,11 @@
-//! The AIRs that optiprof adds: one for each chip, and the pin.
+//! The AIRs that optiprof adds: one for each chip, the pin, and the table of sites.
 
 use std::sync::Arc;
 
 use openvm_stark_backend::interaction::{BusIndex, InteractionBuilder};
 use openvm_stark_backend::{AirRef, BaseAirWithPublicValues, PartitionedBaseAir};
 use optiprof_chip::outline::Buses;
-use optiprof_chip::{ChipSet, Circuit, Linear, Slot};
+use optiprof_chip::{Bus, ChipSet, Circuit, Linear, Slot};
 use optiprof_program::{F, Program};
 use p3_air::{Air, BaseAir, PairBuilder};
 use p3_field::{Algebra, PrimeCharacteristicRing};
@@ -18,34 +18,69 @@ pub const PIN_FIELDS: usize = 9;
 /// Every count here is 0, 1 or -1, which the verifier relies on to rule out overflow.
 const COUNT_WEIGHT: u32 = 1;
 
+/// Ours alone: OpenVM numbers its buses from 0, and has a few dozen.
+pub const SITES_BUS: BusIndex = 1000;
+
 struct ChipAir {
+    /// What goes before the row's fields in its lookup of a site, and how long that message is.
+    number: usize,
+    site_fields: usize,
     circuit: Circuit,
     buses: Buses,
 }
 
-/// Chips do not read the program, so without more their key would prove wrong results for another one. This
-/// required AIR looks up every fused instruction on the program bus, from a table that is part of the key.
-struct PinAir {
+/// Sends each row of a table that is part of the key, as often as its one column says.
+struct TableAir {
     table: RowMajorMatrix<F>,
     bus: BusIndex,
+    role: TableRole,
 }
 
-/// The pc of each row of the pin. The first is repeated up to a power of two.
-pub fn pin_rows(set: &ChipSet) -> Vec<u32> {
-    let mut pcs: Vec<_> = set.pinned_pcs().into_iter().collect();
-    if let Some(&first) = pcs.first() {
-        pcs.resize(pcs.len().next_power_of_two().max(16), first);
+enum TableRole {
+    /// Chips do not read the program, so without more their key would prove wrong results for another one. This
+    /// required AIR looks up every fused instruction on the program bus.
+    Pin,
+    /// Answers the lookups of shapes, with negative counts. Those need no bound, since the lookups have one.
+    Sites,
+}
+
+pub fn table_height(rows: usize) -> usize {
+    if rows == 0 { 0 } else { rows.next_power_of_two().max(16) }
+}
+
+/// The first row is repeated up to the table's height.
+fn padded<T: Clone>(mut rows: Vec<T>) -> Vec<T> {
+    if let Some(first) = rows.first().cloned() {
+        rows.resize(table_height(rows.len()), first);
     }
-    pcs
+    rows
 }
 
-/// The chips in order and then the pin, or nothing for an empty set.
+/// The pc of each row of the pin.
+pub fn pin_rows(set: &ChipSet) -> Vec<u32> {
+    padded(set.pinned_pcs().into_iter().collect())
+}
+
+pub fn site_rows(set: &ChipSet) -> Vec<Vec<u32>> {
+    padded(set.site_table())
+}
+
+/// The chips in order, the pin and the table of sites. A table with no rows is left out.
 pub fn added_airs(program: &Program, set: &ChipSet, buses: Buses) -> Vec<AirRef<Protocol>> {
-    let chips = set.chips.iter().map(|chip| Arc::new(ChipAir { circuit: chip.circuit.clone(), buses }) as AirRef<_>);
-    let row = |pc: u32| program.bus_row(pc).expect("chips are made of the program's instructions").map(F::from_u32);
-    let table = RowMajorMatrix::new(pin_rows(set).into_iter().flat_map(row).collect(), PIN_FIELDS);
-    let pin = (!set.chips.is_empty()).then(|| Arc::new(PinAir { table, bus: buses.program }) as AirRef<_>);
-    chips.chain(pin).collect()
+    let site_fields = set.site_table_width();
+    let chips = set.chips.iter().enumerate().map(|(number, chip)| {
+        Arc::new(ChipAir { number, site_fields, circuit: chip.circuit.clone(), buses }) as AirRef<_>
+    });
+    let row = |pc: u32| program.bus_row(pc).expect("chips are made of the program's instructions");
+    let tables = [
+        (TableRole::Pin, buses.program, PIN_FIELDS, pin_rows(set).into_iter().flat_map(row).collect()),
+        (TableRole::Sites, buses.sites, site_fields, site_rows(set).concat()),
+    ];
+    let tables = tables.into_iter().filter(|table| !Vec::is_empty(&table.3)).map(|(role, bus, width, cells)| {
+        let table = RowMajorMatrix::new(cells.into_iter().map(F::from_u32).collect(), width);
+        Arc::new(TableAir { table, bus, role }) as AirRef<_>
+    });
+    chips.chain(tables).collect()
 }
 
 impl BaseAirWithPublicValues<F> for ChipAir {}
@@ -70,7 +105,12 @@ impl<AB: InteractionBuilder<F = F>> Air<AB> for ChipAir {
         for message in &self.circuit.messages {
             let bus = self.buses.index(message.bus);
             let count = if message.received { -cell(Slot::VALID) } else { cell(Slot::VALID) };
-            builder.push_interaction(bus, message.fields.iter().map(linear), count, COUNT_WEIGHT);
+            let mut fields: Vec<_> = message.fields.iter().map(linear).collect();
+            if message.bus == Bus::Sites {
+                fields.insert(0, AB::Expr::from_usize(self.number));
+                fields.resize(self.site_fields, AB::Expr::ZERO);
+            }
+            builder.push_interaction(bus, fields, count, COUNT_WEIGHT);
         }
     }
 }
@@ -91,10 +131,10 @@ fn expression<E: Algebra<F>>(linear: &Linear, cell: impl Fn(Slot) -> E) -> E {
     sum.unwrap_or(E::ZERO)
 }
 
-impl BaseAirWithPublicValues<F> for PinAir {}
-impl PartitionedBaseAir<F> for PinAir {}
+impl BaseAirWithPublicValues<F> for TableAir {}
+impl PartitionedBaseAir<F> for TableAir {}
 
-impl BaseAir<F> for PinAir {
+impl BaseAir<F> for TableAir {
     fn width(&self) -> usize {
         1
     }
@@ -104,12 +144,18 @@ impl BaseAir<F> for PinAir {
     }
 }
 
-impl<AB: InteractionBuilder<F = F> + PairBuilder> Air<AB> for PinAir {
+impl<AB: InteractionBuilder<F = F> + PairBuilder> Air<AB> for TableAir {
     fn eval(&self, builder: &mut AB) {
-        // The count is a column fixed to 1, because an AIR of constants alone does not verify.
         let count = builder.main().row_slice(0).expect("a trace has rows")[0];
-        let instruction = builder.preprocessed().row_slice(0).expect("a table has rows").to_vec();
-        builder.assert_one(count);
-        builder.push_interaction(self.bus, instruction, count, COUNT_WEIGHT);
+        let row = builder.preprocessed().row_slice(0).expect("a table has rows").to_vec();
+        let weight = match self.role {
+            TableRole::Pin => {
+                // The count is a column fixed to 1, because an AIR of constants alone does not verify.
+                builder.assert_one(count);
+                COUNT_WEIGHT
+            }
+            TableRole::Sites => 0,
+        };
+        builder.push_interaction(self.bus, row, count, weight);
     }
 }

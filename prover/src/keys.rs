@@ -19,7 +19,7 @@ use optiprof_chip::outline::KeyOutline;
 use optiprof_program::{F, Program};
 use p3_field::PrimeCharacteristicRing;
 
-use crate::air::{added_airs, pin_rows};
+use crate::air::{added_airs, pin_rows, site_rows};
 use crate::outline::outline;
 use crate::vm::Vm;
 use crate::{Backend, Engine, Error, Protocol, openvm};
@@ -85,13 +85,14 @@ impl AppKey {
 
 /// The key of the stock AIRs and then ours.
 ///
-/// OpenVM's keygen commits to the pin without vector instructions, which takes half a minute at the default height.
-/// So it runs at the least height that holds the pin, and the prover's device makes the real commitment. A test holds
+/// OpenVM's keygen commits to our tables without vector instructions, which takes half a minute at the default height.
+/// So it runs at the least height that holds them, and the prover's device makes the real commitments. A test holds
 /// the result equal to OpenVM's own.
 pub(crate) fn proving_key(vm: &Vm, program: &Program, set: &ChipSet) -> Result<ProvingKey, Error> {
     let (device, parameters) = (vm.stock.engine.device(), vm.stock.engine.params());
     let mut low = parameters.clone();
-    low.n_stack = (pin_rows(set).len().max(1).ilog2() as usize).max(low.k_whir()).min(low.n_stack);
+    let rows = pin_rows(set).len().max(site_rows(set).len());
+    low.n_stack = (rows.max(1).ilog2() as usize).max(low.k_whir()).min(low.n_stack);
     let mut key = device.transport_pk_to_device(&openvm_keygen(vm, program, set, low)?);
     key.params = parameters.clone();
     for air in &mut key.per_air {

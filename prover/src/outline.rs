@@ -31,7 +31,9 @@ pub fn outline(vm: &Vm, key: &ProvingKey) -> KeyOutline {
     let limits = key.trace_height_constraints.iter();
     let limits = limits
         .map(|limit| HeightLimit { coefficients: limit.coefficients[stock..].to_vec(), threshold: limit.threshold });
-    KeyOutline { buses: vm.shared.buses, airs: airs.collect(), height_limits: limits.collect() }
+    let stock_interactions = key.per_air[..stock].iter().flat_map(|air| &air.vk.symbolic_constraints.interactions);
+    let stock_buses = stock_interactions.map(|interaction| interaction.bus_index).collect();
+    KeyOutline { buses: vm.shared.buses, stock_buses, airs: airs.collect(), height_limits: limits.collect() }
 }
 
 fn node(node: &Symbolic<F>) -> Node {

@@ -111,6 +111,7 @@ impl<'a> Prover<'a> {
             pinned.iter().for_each(|&pc| segment.frequencies[self.program.index(pc)] += 1);
             added.push((self.set.chips.len(), RowMajorMatrix::new_col(vec![F::ONE; pinned.len()])));
         }
+        added.extend(trace::site_counts(self.set, &segment.records).map(|counts| (self.set.chips.len() + 1, counts)));
         let slots = self.program.exe.program.instructions_and_debug_infos.iter().zip(segment.frequencies);
         let system = SystemRecords {
             from_state: segment.from,

@@ -1,11 +1,12 @@
 //! Fills a chip's trace from its records, on all cores.
 
-use optiprof_chip::{Chip, Lookup, Slot};
+use optiprof_chip::{Chip, ChipSet, Lookup, Slot};
 use optiprof_program::F;
 use p3_field::PrimeCharacteristicRing;
 use p3_matrix::dense::RowMajorMatrix;
 use rayon::prelude::*;
 
+use crate::air::table_height;
 use crate::vm::Shared;
 
 /// Also counts the rows' lookups in the stock tables. Padding rows are zero.
@@ -27,4 +28,16 @@ pub fn fill(chip: &Chip, records: &[u32], tables: &Shared) -> RowMajorMatrix<F> 
         }
     });
     RowMajorMatrix::new(cells, columns.len())
+}
+
+/// The one column of the table of sites, if the set has that table: each row's lookups, negated.
+pub fn site_counts(set: &ChipSet, records: &[Vec<u32>]) -> Option<RowMajorMatrix<F>> {
+    let mut counts = Vec::new();
+    for (number, chip) in set.shapes() {
+        let first = counts.len();
+        counts.resize(first + chip.site_count(), F::ZERO);
+        records[number].chunks(chip.record_len()).for_each(|record| counts[first + record[0] as usize] -= F::ONE);
+    }
+    counts.resize(table_height(counts.len()), F::ZERO);
+    (!counts.is_empty()).then(|| RowMajorMatrix::new_col(counts))
 }

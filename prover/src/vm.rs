@@ -16,15 +16,15 @@ use optiprof_chip::outline::Buses;
 use optiprof_fallback::{Layout, Shape};
 use optiprof_program::{Arena, Config, Program, without_panic};
 
-use crate::air::{PIN_FIELDS, pin_rows};
+use crate::air::{PIN_FIELDS, SITES_BUS, pin_rows, site_rows};
 use crate::{Backend, Engine, Error, Parameters, Protocol, openvm};
 
 /// What OpenVM's recursion can verify.
 const MAX_AIRS: usize = 256;
-/// How many chips fit beside the configuration's own AIRs and the pin.
+/// How many chips fit beside the configuration's own AIRs, the pin and the table of sites.
 pub fn free_airs(config: &Config) -> Result<usize, Error> {
     let airs = VmCircuitConfig::<Protocol>::create_airs(&config.app.app_vm_config).map_err(openvm)?;
-    Ok(MAX_AIRS.saturating_sub(airs.num_airs() + 1))
+    Ok(MAX_AIRS.saturating_sub(airs.num_airs() + 2))
 }
 
 /// What fused rows need of the stock chips.
@@ -61,6 +61,7 @@ impl VmBuilder<Engine> for Tap {
             program: port.program_bus.index(),
             range: range.bus().index(),
             bitwise: bitwise.bus().inner.index,
+            sites: SITES_BUS,
         };
         self.0.get_or_init(|| Shared {
             range,
@@ -112,6 +113,11 @@ pub fn with_chips(mut layout: Layout, set: &ChipSet) -> Layout {
         messages: chip.circuit.messages.len() as u64,
         fixed_rows: 0,
     }));
-    layout.airs.push(Shape { columns: PIN_FIELDS as u64 + 1, messages: 1, fixed_rows: pin_rows(set).len() as u64 });
+    let tables = [(PIN_FIELDS, pin_rows(set).len()), (set.site_table_width(), site_rows(set).len())];
+    layout.airs.extend(tables.map(|(fields, rows)| Shape {
+        columns: fields as u64 + 1,
+        messages: 1,
+        fixed_rows: rows as u64,
+    }));
     layout
 }

@@ -1,13 +1,12 @@
-//! Compiles one path, as boldly as its samples allow.
+//! Compiles one path or shape, as boldly as its samples allow.
 
-use optiprof_chip::{Chip, cost};
-use optiprof_program::{BlockId, Item};
+use optiprof_chip::{Chip, Site, cost};
 
 use crate::Options;
 use crate::evidence::{Facts, Policy, confidence};
 use crate::lift::{Lifted, Place, lift};
 use crate::lower::{Lowered, Settings, Timing, lower};
-use crate::trace::{Position, Trace};
+use crate::trace::{Sample, Trace};
 
 /// What is tried with all facts allowed: the timing, and the price of a miss in rows of the chip itself.
 const BOLD_POLICIES: [(Timing, f32); 5] = [
@@ -45,17 +44,9 @@ pub struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
-    fn items(&self, blocks: &[BlockId]) -> Vec<Item> {
-        blocks.iter().flat_map(|&id| &self.trace.blocks[id].items).copied().collect()
-    }
-
-    fn typical_cost(&self, blocks: &[BlockId]) -> f32 {
-        TYPICAL_COST_SHARE * blocks.iter().map(|id| self.trace.stock_costs[id.0 as usize]).sum::<f32>()
-    }
-
     /// Sampled facts need enough runs of the path to be sure of, and a second input to bear them out.
-    fn facts(&self, samples: &[Position], population: usize) -> Facts {
-        let run = |position: Option<&Position>| position.map(|&position| self.trace.run(position));
+    fn facts(&self, samples: &[Sample], population: usize) -> Facts {
+        let run = |sample: Option<&Sample>| sample.map(|sample| self.trace.run(sample.position));
         let all_runs = self.trace.profile.windows.iter().map(|window| window.run);
         let one_input = run(samples.first()) == run(samples.last()) && all_runs.clone().min() != all_runs.max();
         match confidence(population as f64, population as f64)[0] >= self.options.min_hit {
@@ -67,39 +58,35 @@ impl Compiler<'_> {
     }
 
     /// `samples` are some of the `population` places where the path runs.
-    pub fn lift(&self, blocks: &[BlockId], samples: &[Position], population: usize) -> Option<Lifted> {
-        let miss_price = LIFTING_MISS_PRICE * self.typical_cost(blocks);
+    pub fn lift(&self, sites: &[Site], samples: &[Sample], population: usize) -> Option<Lifted> {
+        let stock_cost: f32 = sites.first()?.path.iter().map(|item| cost::stock_row(item.instruction)).sum();
+        let miss_price = LIFTING_MISS_PRICE * TYPICAL_COST_SHARE * stock_cost;
         let policy = Policy {
             facts: self.facts(samples, population),
             miss_price,
             max_misses: (1.0 - self.options.min_hit) / 4.0,
         };
-        lift(self.trace, &self.items(blocks), samples, policy, self.plain_size)
+        lift(self.trace, sites, samples, policy, self.plain_size)
     }
 
-    fn lower(
-        &self,
-        blocks: &[BlockId],
-        lifted: &Lifted,
-        (facts, timing, miss_price): (Facts, Timing, f32),
-    ) -> Option<Lowered> {
+    fn lower(&self, lifted: &Lifted, (facts, timing, miss_price): (Facts, Timing, f32)) -> Option<Lowered> {
         let mut evidence = lifted.evidence.clone();
         evidence.policy = Policy { facts, miss_price, max_misses: 0.8 * (1.0 - self.options.min_hit) };
         let settings =
             Settings { bounds: self.trace.program.config.bounds(), public_inputs: self.options.public_inputs, timing };
-        lower(lifted, evidence, settings, self.trace.blocks[blocks[0]].start())
+        lower(lifted, evidence, settings)
     }
 
     /// The size of the path's chip, before the other paths are known and timestamps with them.
-    pub fn estimate(&self, blocks: &[BlockId], samples: &[Position], population: usize) -> Option<Size> {
-        let lifted = self.lift(blocks, samples, population)?;
+    pub fn estimate(&self, sites: &[Site], samples: &[Sample], population: usize) -> Option<Size> {
+        let lifted = self.lift(sites, samples, population)?;
         let facts = lifted.evidence.policy.facts;
-        let lowered = self.lower(blocks, &lifted, (facts, Timing::Unknown, f32::INFINITY))?;
+        let lowered = self.lower(&lifted, (facts, Timing::Unknown, f32::INFINITY))?;
         let mut size = size(&lowered);
         for access in lifted.accesses.iter().filter(|_| matches!(facts, Facts::Sturdy | Facts::All)) {
-            let share = if facts == Facts::All { 1.0 } else { 0.4 };
+            let share = if facts == Facts::All && !sites[0].blocks.is_empty() { 1.0 } else { 0.4 };
             let [columns, messages] =
-                TIMING_SAVINGS[usize::from(!matches!(access.place, Place::Register(_)))].map(|saved| saved * share);
+                TIMING_SAVINGS[usize::from(access.place != Place::Register)].map(|saved| saved * share);
             size.columns -= columns;
             size.messages -= messages;
             size.cost -= columns * cost::CELL + messages * cost::LOOKUP;
@@ -108,26 +95,30 @@ impl Compiler<'_> {
     }
 
     /// The circuits whose facts meet the hit rate, and last the careful one, which has no facts about values or time.
-    pub fn variants(&self, blocks: &[BlockId], lifted: &Lifted, planned_cost: f32) -> Vec<Variant> {
+    pub fn variants(&self, sites: &[Site], lifted: &Lifted, planned_cost: f32) -> Vec<Variant> {
         let most = lifted.evidence.policy.facts;
         let priced = BOLD_POLICIES.map(|(timing, price)| (Facts::All, timing, price * planned_cost));
         let plainer = [Facts::Sturdy, Facts::Exact, Facts::None].map(|facts| (facts, Timing::Loose, f32::INFINITY));
-        let policies = priced.into_iter().chain(plainer).filter(|policy| policy.0 <= most);
+        // What comes before a tile is not known.
+        let timing = if sites[0].blocks.is_empty() { Timing::Loose } else { Timing::Exact };
+        let policies = priced.into_iter().chain(plainer).filter(|policy| policy.0 <= most && policy.1 <= timing);
         let lowered = policies.filter_map(|policy| {
-            let lowered = self.lower(blocks, lifted, policy)?;
+            let lowered = self.lower(lifted, policy)?;
             (policy.0 <= Facts::Exact || lowered.evidence.meets(self.options.min_hit)).then_some(lowered)
         });
         lowered
-            .map(|lowered| Variant { size: size(&lowered), chip: self.chip(blocks, lifted, lowered, planned_cost) })
+            .map(|lowered| Variant { size: size(&lowered), chip: self.chip(sites, lifted, lowered, planned_cost) })
             .collect()
     }
 
-    fn chip(&self, blocks: &[BlockId], lifted: &Lifted, lowered: Lowered, planned_cost: f32) -> Chip {
-        let all = || blocks.iter().map(|&id| &self.trace.blocks[id]);
+    fn chip(&self, sites: &[Site], lifted: &Lifted, lowered: Lowered, planned_cost: f32) -> Chip {
+        let blocks = sites.iter().flat_map(|site| &site.blocks).filter_map(|&pc| self.trace.blocks.known(pc));
+        let items = sites.iter().flat_map(|site| &site.path);
         Chip {
-            blocks: all().map(|block| block.start()).collect(),
-            path: self.items(blocks),
-            pcs: all().flat_map(|block| &block.pcs).copied().collect(),
+            blocks: sites[0].blocks.clone(),
+            path: sites[0].path.clone(),
+            other_sites: sites[1..].to_vec(),
+            pcs: blocks.flat_map(|block| &block.pcs).copied().chain(items.map(|item| item.pc)).collect(),
             expected_hit_rate: lowered.evidence.expected_hit_rate() as f32,
             steps: lowered.evidence.steps,
             next_pc: lifted.next_pc,
@@ -150,6 +141,7 @@ mod tests {
     use optiprof_program::{Config, Input, Selects};
 
     use super::*;
+    use crate::select::Cover;
 
     #[test]
     fn a_path_that_contradicts_itself_gets_no_chip() {
@@ -163,10 +155,12 @@ mod tests {
             let mut trace = Trace::new(&program, &profile, &selects);
             let (first, usual) = (trace.ids[0], trace.ids[1]);
             let other = trace.blocks.at(trace.blocks[usual].start() + 4).unwrap();
-            trace.stock_costs = trace.blocks.all().iter().map(cost::stock).collect();
-            let samples: Vec<_> = (0..).zip(&trace.ids).filter(|(_, id)| **id == first).map(|(at, _)| at).collect();
+            let samples: Vec<_> =
+                trace.positions(first).iter().map(|&position| Sample { position, offset: 0, site: 0 }).collect();
             let compiler = Compiler { trace: &trace, options: &Options::default(), plain_size: 0 };
-            let sizes = [usual, other].map(|next| compiler.estimate(&[first, next], &samples, samples.len()).is_some());
+            let sizes = [usual, other].map(|next| {
+                compiler.estimate(&Cover::path(&[first, next]).code(&trace), &samples, samples.len()).is_some()
+            });
             assert_eq!(sizes, [true, false], "{test}");
         }
     }

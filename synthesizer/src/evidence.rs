@@ -44,8 +44,9 @@ pub struct Evidence {
     values: Vec<Arc<[i64]>>,
     /// By slot: whether it may follow from a secret.
     concealed: Vec<bool>,
-    /// The profiled run that each sample is from.
+    /// The profiled run that each sample is from, and the site that it is at.
     runs: Arc<[u32]>,
+    sites: Arc<[u32]>,
     run_count: usize,
     /// Whether that is among the longer half of the runs.
     in_long_run: Arc<[bool]>,
@@ -64,7 +65,7 @@ pub fn confidence(hits: f64, total: f64) -> [f64; 2] {
 
 impl Evidence {
     /// `length` gives the instructions of a profiled run.
-    pub fn new(runs: Arc<[u32]>, length: impl Fn(u32) -> u64, policy: Policy) -> Self {
+    pub fn new([runs, sites]: [Arc<[u32]>; 2], length: impl Fn(u32) -> u64, policy: Policy) -> Self {
         let mut by_length: Vec<_> = runs.chunk_by(PartialEq::eq).map(|run| (length(run[0]), run[0])).collect();
         by_length.sort_unstable();
         let middle = by_length.get(by_length.len() / 2).copied().unwrap_or_default();
@@ -76,6 +77,7 @@ impl Evidence {
             values: Vec::new(),
             concealed: Vec::new(),
             runs,
+            sites,
             run_count: by_length.len(),
             in_long_run,
             hits,
@@ -89,7 +91,11 @@ impl Evidence {
         let values = match step {
             // No later step reads these.
             Step::Inverse(_) | Step::Write { .. } | Step::Require { .. } => self.values[0].clone(),
-            _ => (0..self.runs.len()).map(|sample| step.apply(|slot| self.values[slot.index()][sample])).collect(),
+            _ => {
+                let value =
+                    |sample: usize| step.apply(self.sites[sample] as usize, |slot| self.values[slot.index()][sample]);
+                (0..self.runs.len()).map(value).collect()
+            }
         };
         // Whoever reads a word judges it.
         let is_derived = !matches!(step, Step::Read { .. });

@@ -3,6 +3,7 @@
 mod compile;
 mod evidence;
 mod lift;
+mod likeness;
 mod lower;
 mod secrets;
 mod select;
@@ -15,13 +16,16 @@ use optiprof_chip::ChipSet;
 use optiprof_profiler::Profile;
 use optiprof_program::{Program, Selects};
 use rayon::prelude::*;
-use select::Selection;
+use select::{Cover, Selection, Stretches};
 use serde::{Deserialize, Serialize};
-use trace::Trace;
+use trace::{Sample, Trace};
 use twins::Circuits;
 
 /// How many times [`synthesize`] reports progress.
 pub const PROGRESS_STEPS: usize = select::ROUNDS;
+
+/// The runs that a tile's facts are judged on.
+const TILE_SAMPLES: usize = 4000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Options {
@@ -32,6 +36,9 @@ pub struct Options {
     pub optimism: bool,
     /// Whether a path may be longer than a basic block.
     pub superblocks: bool,
+    /// Whether one chip may prove the same opcodes and dataflow in several places.
+    #[serde(default)]
+    pub shapes: bool,
     /// Ignores what a proof can hold. Such a set can be measured and not proved.
     pub unbounded: bool,
     /// Whether any byte of the training runs may become a constant in a chip.
@@ -45,6 +52,7 @@ impl Default for Options {
             max_chips: 232,
             optimism: true,
             superblocks: true,
+            shapes: true,
             unbounded: false,
             public_inputs: false,
         }
@@ -57,26 +65,33 @@ pub fn synthesize(program: &Program, profile: &Profile, options: &Options, progr
     let trace = Trace::new(program, profile, &selects);
     let plain_size = if options.public_inputs { u32::MAX } else { secrets::plain_size(profile) };
     let compiler = Compiler { trace: &trace, options, plain_size };
-    let estimated = select::select(&compiler, progress);
+    let stretches = Stretches::new(&trace);
+    let estimated = select::select(&compiler, &stretches, progress);
     // Paths were chosen by estimates. Dropping one later would change what comes before the others, and with it their
     // timing, so the choice is settled on real sizes before the circuits are final.
-    let sizes = circuits(&compiler, &estimated).iter().map(Circuits::size).collect();
-    let selection = select::refit(&compiler, estimated, sizes);
-    let chips = twins::choose(circuits(&compiler, &selection), &selection.budget.whole());
+    let sizes = circuits(&compiler, &stretches, &estimated).iter().map(Circuits::size).collect();
+    let selection = select::refit(&trace, &stretches, estimated, sizes);
+    let chips = twins::choose(circuits(&compiler, &stretches, &selection), &selection.budget.whole());
     ChipSet { selects: selects.clone(), chips }
 }
 
-/// Compiles each chosen path from all of its rows in the parse.
-fn circuits(compiler: &Compiler, Selection { paths, parse, .. }: &Selection) -> Vec<Circuits> {
-    let mut samples = vec![Vec::new(); paths.len()];
-    parse.iter().flatten().for_each(|unit| _ = unit.path.map(|path| samples[path].push(unit.start)));
-    let lift = |(path, samples): (&select::Path, &Vec<_>)| compiler.lift(&path.blocks, samples, samples.len());
-    let mut lifted: Vec<_> = paths.par_iter().zip(&samples).map(lift).collect();
-    timing::observe(compiler.trace, parse, &mut lifted);
-    let paths = paths.par_iter().zip(lifted).zip(twins::looping(parse, paths)).with_max_len(1);
-    let lower = |((path, lifted), loops): ((&select::Path, Option<_>), _)| {
-        let variants = lifted.map(|lifted| compiler.variants(&path.blocks, &lifted, path.size.cost));
-        Circuits { variants: variants.unwrap_or_default(), worth: path.worth, loops }
-    };
-    paths.map(lower).collect()
+/// Compiles each chosen path from all of its rows in the parse, and each tile from what the paths leave over.
+fn circuits(compiler: &Compiler, stretches: &Stretches, selection: &Selection) -> Vec<Circuits> {
+    let (trace, Selection { chosen, parse, .. }) = (compiler.trace, selection);
+    let (covers, leftover) = (selection.covers(), stretches.leftover(trace, parse));
+    let of_tile = |cover: &Cover| if cover.is_tile { leftover.samples(cover, TILE_SAMPLES).0 } else { Vec::new() };
+    let mut samples: Vec<_> = covers.iter().map(of_tile).collect();
+    for unit in parse.iter().flatten() {
+        unit.path.inspect(|&path| samples[path].push(Sample { position: unit.start, offset: 0, site: unit.site }));
+    }
+    let code: Vec<_> = covers.iter().map(|cover| cover.code(trace)).collect();
+    let lifted = code.par_iter().zip(&samples).map(|(sites, samples)| compiler.lift(sites, samples, samples.len()));
+    let mut lifted: Vec<_> = lifted.collect();
+    timing::observe(trace, parse, &mut lifted, &samples);
+    let all = (chosen, &code, lifted, twins::looping(parse, chosen)).into_par_iter().with_max_len(1);
+    let circuits = all.map(|(candidate, sites, lifted, loops)| {
+        let variants = lifted.map(|lifted| compiler.variants(sites, &lifted, candidate.size.cost));
+        Circuits { variants: variants.unwrap_or_default(), worth: candidate.worth, loops }
+    });
+    circuits.collect()
 }

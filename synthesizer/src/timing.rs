@@ -1,19 +1,20 @@
 //! Runs the clock over the parsed trace, so that each chip learns when its words were last touched.
 
-use optiprof_chip::{Slot, Step};
+use optiprof_chip::Slot;
 use optiprof_program::Reg;
 use rustc_hash::FxHashMap;
 
 use crate::lift::{Lifted, Place};
 use crate::select::Unit;
-use crate::trace::{Position, Trace, noise};
+use crate::trace::{Position, Sample, Trace, noise};
 
 /// Late enough for the oldest word to have a timestamp.
 const WINDOW_START: i64 = 1 << 25;
 const OLDEST: u32 = 1 << 24;
 
 /// Fills in the `Clock` and `Previous` steps of each lifted path, whose samples are its units in `parse`.
-pub fn observe(trace: &Trace, parse: &[Vec<Unit>], paths: &mut [Option<Lifted>]) {
+/// A tile has no units, and is timed as if a window began at each of its `samples`.
+pub fn observe(trace: &Trace, parse: &[Vec<Unit>], paths: &mut [Option<Lifted>], samples: &[Vec<Sample>]) {
     // By path, then by access with the clock last, then by sample.
     let mut seen: Vec<_> =
         paths.iter().map(|path| vec![Vec::new(); path.as_ref().map_or(0, |path| path.accesses.len() + 1)]).collect();
@@ -21,12 +22,18 @@ pub fn observe(trace: &Trace, parse: &[Vec<Unit>], paths: &mut [Option<Lifted>])
         let mut clock = Clock::new(trace, units.first().map_or(0, |unit| unit.start));
         for unit in units {
             match unit.path.and_then(|path| Some((paths[path].as_ref()?, &mut seen[path]))) {
-                Some((lifted, seen)) => clock.row(unit.start, lifted, seen),
+                Some((lifted, seen)) => {
+                    clock.row(Sample { position: unit.start, offset: 0, site: unit.site }, lifted, seen)
+                }
                 None => (unit.start..unit.end).for_each(|position| clock.stock_block(position)),
             }
         }
     }
-    for (lifted, seen) in paths.iter_mut().zip(seen).filter_map(|(path, seen)| Some((path.as_mut()?, seen))) {
+    for ((lifted, mut seen), samples) in paths.iter_mut().zip(seen).zip(samples) {
+        let Some(lifted) = lifted else { continue };
+        for &sample in &samples[seen[0].len()..] {
+            Clock::new(trace, sample.position).row(sample, lifted, &mut seen);
+        }
         let slots = lifted.accesses.iter().map(|access| access.previous()).chain([Slot::CLOCK]);
         slots.zip(seen).for_each(|(slot, values)| lifted.evidence.observe(slot, values.into_iter()));
     }
@@ -47,19 +54,17 @@ impl<'a> Clock<'a> {
         Self { trace, now: WINDOW_START, registers, words: FxHashMap::default() }
     }
 
-    fn row(&mut self, position: Position, lifted: &Lifted, seen: &mut [Vec<i64>]) {
+    fn row(&mut self, place: Sample, lifted: &Lifted, seen: &mut [Vec<i64>]) {
         let sample = seen[0].len();
         for (access, seen) in lifted.accesses.iter().zip(seen.iter_mut()) {
             let time = self.now + i64::from(access.tick);
-            seen.push(match (access.place, &lifted.evidence.steps[access.before.index()]) {
-                (Place::Word(_), &Step::Read { pointer, .. }) => {
-                    let pointer = lifted.evidence.values(pointer)[sample] as u32;
-                    self.words
-                        .insert(pointer, time)
-                        .unwrap_or_else(|| self.before_window(position, access.skipped, pointer))
-                }
-                (Place::Register(register), _) => self.touch(register, time),
-                _ => unreachable!("an access starts with a read"),
+            let pointer = lifted.evidence.values(access.pointer)[sample] as u32;
+            seen.push(match access.place {
+                Place::Word(_) => self
+                    .words
+                    .insert(pointer, time)
+                    .unwrap_or_else(|| self.before_window(place, access.skipped, pointer)),
+                Place::Register => self.touch(Reg(pointer as u8 / 4), time),
             });
         }
         seen[lifted.accesses.len()].push(self.now);
@@ -71,10 +76,10 @@ impl<'a> Clock<'a> {
     }
 
     /// A tick for each instruction is too many, which errs on the safe side. The noise rules out exact facts.
-    fn before_window(&self, position: Position, skipped: usize, pointer: u32) -> i64 {
-        match self.trace.next_access(position, skipped, pointer).map_or(OLDEST, |access| access.age.min(OLDEST)) {
+    fn before_window(&self, sample: Sample, skipped: usize, pointer: u32) -> i64 {
+        match self.trace.next_access(sample, skipped, pointer).map_or(OLDEST, |access| access.age.min(OLDEST)) {
             0 => 0,
-            age => self.now - i64::from(age + noise(position, pointer) % 64),
+            age => self.now - i64::from(age + noise(sample.position, pointer) % 64),
         }
     }
 

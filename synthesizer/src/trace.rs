@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use optiprof_chip::cost;
+use optiprof_fallback::Tiling;
 use optiprof_profiler::{Access, Profile, Window};
-use optiprof_program::{BlockId, Blocks, Cpu, Instruction, Memory, Program, Selects};
+use optiprof_program::{BlockId, Blocks, Cpu, Instruction, Item, Memory, Program, Selects};
 
 /// A branch becomes a select if its rarer direction has at least this share.
 const UNPREDICTABLE: f64 = 0.08;
@@ -15,16 +15,27 @@ const LOOK_AHEAD: usize = 24;
 /// An index into [`Trace::ids`].
 pub type Position = u32;
 
+/// One recorded run of a path, or of one site of a shape.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Sample {
+    pub position: Position,
+    /// The block's instructions before a tile. None of them is a select.
+    pub offset: u32,
+    pub site: u32,
+}
+
 pub struct Trace<'a> {
     pub program: &'a Program,
     pub profile: &'a Profile,
     pub blocks: Blocks<'a>,
-    /// By block id.
-    pub stock_costs: Vec<f32>,
+
     /// The blocks of every window, one window after another.
     pub ids: Vec<BlockId>,
     pub windows: Vec<Range<usize>>,
     states: Vec<State>,
+    /// By block id.
+    stock_costs: Vec<f32>,
+    positions: Vec<Vec<Position>>,
 }
 
 /// The machine as a block starts.
@@ -51,14 +62,25 @@ pub fn unpredictable_branches(program: &Program, profile: &Profile) -> Selects {
 impl<'a> Trace<'a> {
     pub fn new(program: &'a Program, profile: &'a Profile, selects: &'a Selects) -> Self {
         let blocks = Blocks::new(program, selects);
-        let mut trace =
-            Self { program, profile, blocks, stock_costs: vec![], ids: vec![], windows: vec![], states: vec![] };
+        let mut trace = Self {
+            program,
+            profile,
+            blocks,
+            ids: vec![],
+            windows: vec![],
+            states: vec![],
+            stock_costs: vec![],
+            positions: vec![],
+        };
         for (index, window) in profile.windows.iter().enumerate() {
             let start = trace.ids.len();
             trace.replay(index as u32, window);
             trace.windows.push(start..trace.ids.len());
         }
-        trace.stock_costs = trace.blocks.all().iter().map(cost::stock).collect();
+        let no_tiles = Tiling::new(program, Vec::new());
+        trace.stock_costs = trace.blocks.all().iter().map(|block| no_tiles.cost(block)).collect();
+        trace.positions = vec![Vec::new(); trace.stock_costs.len()];
+        trace.ids.iter().zip(0..).for_each(|(id, position)| trace.positions[id.0 as usize].push(position));
         trace
     }
 
@@ -79,12 +101,36 @@ impl<'a> Trace<'a> {
         }
     }
 
-    pub fn registers(&self, position: Position) -> &[u32; 32] {
-        &self.states[position as usize].registers
+    pub fn stock_cost(&self, block: BlockId) -> f32 {
+        self.stock_costs[block.0 as usize]
+    }
+
+    /// Where the block runs, in order.
+    pub fn positions(&self, block: BlockId) -> &[Position] {
+        &self.positions[block.0 as usize]
+    }
+
+    pub fn items<'b>(&'b self, blocks: &'b [BlockId]) -> impl Iterator<Item = &'b Item> {
+        blocks.iter().flat_map(|&id| &self.blocks[id].items)
+    }
+
+    fn before(&self, sample: Sample) -> &[Item] {
+        &self.blocks[self.ids[sample.position as usize]].items[..sample.offset as usize]
+    }
+
+    pub fn registers(&self, sample: Sample) -> [u32; 32] {
+        let mut cpu = Cpu { pc: 0, registers: self.states[sample.position as usize].registers };
+        let mut memory = Recording { accesses: self.accesses(sample.position), next: 0, word: [0; 4] };
+        self.before(sample).iter().for_each(|item| _ = cpu.step(item.instruction, &mut memory));
+        cpu.registers
+    }
+
+    pub fn window(&self, position: Position) -> u32 {
+        self.states[position as usize].window
     }
 
     pub fn run(&self, position: Position) -> u32 {
-        self.profile.windows[self.states[position as usize].window as usize].run
+        self.profile.windows[self.window(position) as usize].run
     }
 
     /// The window's loads and stores from `position` on.
@@ -93,9 +139,14 @@ impl<'a> Trace<'a> {
         &self.profile.windows[state.window as usize].accesses[state.access as usize..]
     }
 
-    /// The next access to the word at `pointer`, once `skipped` loads and stores have run since `position`.
-    pub fn next_access(&self, position: Position, skipped: usize, pointer: u32) -> Option<&Access> {
-        self.accesses(position).iter().skip(skipped).take(LOOK_AHEAD).find(|access| access.address & !3 == pointer)
+    /// The next access to the word at `pointer`, once `skipped` loads and stores have run in the sample.
+    pub fn next_access(&self, sample: Sample, skipped: usize, pointer: u32) -> Option<&Access> {
+        let before = self.before(sample).iter().filter(|item| item.instruction.accesses_memory()).count();
+        self.accesses(sample.position)
+            .iter()
+            .skip(before + skipped)
+            .take(LOOK_AHEAD)
+            .find(|access| access.address & !3 == pointer)
     }
 }
 

@@ -3,7 +3,7 @@
 use optiprof_chip::{Chip, FactKind};
 
 use crate::compile::{Size, Variant};
-use crate::select::{Budget, Path, Unit, Usage, Worth};
+use crate::select::{Budget, Candidate, Unit, Usage, Worth};
 
 /// The share of rows assumed to miss because inputs differ from the profile in ways that it cannot show.
 const DRIFT: f64 = 0.02;
@@ -15,18 +15,14 @@ const LOOPING_SHARE: f64 = 0.2;
 const LOOP_UNITS: usize = 4;
 
 /// Whether each path loops.
-pub fn looping(parse: &[Vec<Unit>], paths: &[Path]) -> Vec<bool> {
+pub fn looping(parse: &[Vec<Unit>], paths: &[Candidate]) -> Vec<bool> {
     let mut repeats = vec![0; paths.len()];
     for units in parse.iter().flat_map(|units| units.windows(LOOP_UNITS + 1)) {
         if let Some(path) = units[0].path.filter(|_| units[1..].iter().any(|unit| unit.path == units[0].path)) {
             repeats[path] += 1;
         }
     }
-    paths
-        .iter()
-        .zip(repeats)
-        .map(|(path, repeats)| f64::from(repeats) > LOOPING_SHARE * f64::from(path.worth.rows))
-        .collect()
+    paths.iter().zip(repeats).map(|(path, repeats)| f64::from(repeats) > LOOPING_SHARE * path.worth.rows).collect()
 }
 
 /// A path's circuits. The last is the careful one.
@@ -53,7 +49,7 @@ impl Circuits {
     /// After stock rows a chip with exact timing misses, and in a loop with no twin it would go on missing.
     fn alone(&self) -> (usize, f64) {
         let row = f64::from(self.variants[0].size.cost);
-        self.best((self.worth.saving / f64::from(self.worth.rows)).max(MIN_MISS_COST * row), !self.loops)
+        self.best((self.worth.saving / self.worth.rows).max(MIN_MISS_COST * row), !self.loops)
     }
 
     /// Of the circuit that the path gets if it has no twin.
@@ -86,10 +82,12 @@ pub fn choose(mut paths: Vec<Circuits>, budget: &Budget) -> Vec<Chip> {
     picks.extend(paths.iter().map(|path| vec![path.alone().0]));
 
     let merit = |path: &Circuits| {
-        let saving = f64::from(path.worth.rows) * (path.alone().1 - path.with_twin().1);
+        let saving = path.worth.rows * (path.alone().1 - path.with_twin().1);
         saving / budget.price(path.usage(budget, path.variants.len() - 1))
     };
-    let mut order: Vec<_> = (0..paths.len()).filter(|&index| merit(&paths[index]) > 0.0).collect();
+    // A tile's twin would save too little to have all of its sites in the table again.
+    let wants_twin = |path: &Circuits| !path.variants[0].chip.is_tile() && merit(path) > 0.0;
+    let mut order: Vec<_> = (0..paths.len()).filter(|&index| wants_twin(&paths[index])).collect();
     order.sort_by(|&a, &b| merit(&paths[b]).total_cmp(&merit(&paths[a])));
     for index in order {
         let path = &paths[index];

@@ -17,8 +17,8 @@ pub struct Control<'a> {
 }
 
 impl<'a> Control<'a> {
-    pub fn new(program: &'a Program, chip: &'a Chip) -> Self {
-        Self { program, pinned: &chip.pcs, pcs: [chip.blocks[0]].into() }
+    pub fn new(program: &'a Program, chip: &'a Chip, pc: u32) -> Self {
+        Self { program, pinned: &chip.pcs, pcs: [pc].into() }
     }
 
     fn fetch(&self, pc: u32) -> Checked<Instruction> {

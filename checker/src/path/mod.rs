@@ -1,4 +1,4 @@
-//! Runs the program on symbols from the chip's pc, and shows that it ends with what the row sends.
+//! Runs the program on symbols from one site's pc, and shows that it ends with what the row sends.
 
 mod control;
 pub mod laws;
@@ -37,15 +37,25 @@ struct Machine<'a> {
     stored_tick: u32,
 }
 
-pub fn follow(program: &Program, chip: &Chip, exchange: &Exchange, findings: &Findings) -> Result<(), Fault> {
-    let mut steps = Steps::new(&chip.steps);
+/// `touched` has the register of each access.
+pub fn follow(
+    program: &Program,
+    chip: &Chip,
+    (site, path): (usize, &[Item]),
+    touched: &[Option<Reg>],
+    exchange: &Exchange,
+    findings: &Findings,
+) -> Result<(), Fault> {
+    let mut steps = Steps::new(&chip.steps, site);
     each("condition", &findings.flags, |&(flag, outcome)| steps.fix(flag, outcome))?;
     each("rewrite", &chip.derivation.rewrites, |rewrite| steps.rewrite(rewrite))?;
     require(!steps.terms.contradicted, "no row meets them all").map_err(at("the conditions"))?;
 
     let mut registers = [None; 32];
     registers[0] = Some(steps.terms.constant(0));
-    for (register, access) in exchange.accesses.iter().filter_map(|access| Some((access.register?, access))) {
+    for (register, access) in
+        exchange.accesses.iter().zip(touched).filter_map(|(access, &register)| Some((register?, access)))
+    {
         registers[register.index()] = steps.term(access.words[0]).ok();
     }
     let mut machine = Machine {
@@ -53,7 +63,7 @@ pub fn follow(program: &Program, chip: &Chip, exchange: &Exchange, findings: &Fi
         exchange,
         findings,
         steps,
-        control: Control::new(program, chip),
+        control: Control::new(program, chip, path[0].pc),
         registers,
         reaches: chip.derivation.reaches.iter(),
         written: HashMap::new(),
@@ -61,13 +71,13 @@ pub fn follow(program: &Program, chip: &Chip, exchange: &Exchange, findings: &Fi
         stored_tick: 0,
     };
     // Each stretch is one instruction, or a select and its arms.
-    let mut stretches = chip.path.chunk_by(|_, next| matches!(next.role, Role::Arm(_))).peekable();
+    let mut stretches = path.chunk_by(|_, next| matches!(next.role, Role::Arm(_))).peekable();
     while let Some(stretch) = stretches.next() {
         let done = if stretches.peek().is_some() { machine.run(stretch) } else { machine.finish(stretch) };
         done.map_err(|reason| at(format!("the instruction at {:#x}", stretch[0].pc))(reason))?;
     }
-    each("access", &exchange.accesses, |access| {
-        let last = match access.register {
+    each("access", exchange.accesses.iter().zip(touched), |(access, &register)| {
+        let last = match register {
             Some(register) => machine.get(register)?,
             None => machine.word(access.words[0])?,
         };

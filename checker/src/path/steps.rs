@@ -1,4 +1,4 @@
-//! The chip's steps as terms, with all that its fixed flags and its rewrites make equal.
+//! The chip's steps as terms at one site, with all that its fixed flags and its rewrites make equal.
 
 use optiprof_chip::{Rewrite, Slot, Step};
 use optiprof_program::AluOp;
@@ -10,6 +10,7 @@ use crate::{Checked, require};
 pub struct Steps<'a> {
     pub terms: Terms,
     steps: &'a [Step],
+    site: usize,
     /// For each slot, its term and the most that it can be.
     slots: Vec<(Term, u32)>,
 }
@@ -29,9 +30,10 @@ fn head_of(step: &Step) -> Option<Head> {
     })
 }
 
-/// The same for a step of the chip, where a quotient is only the prover's claim.
-fn computed_head(step: &Step) -> Option<Head> {
-    head_of(step).filter(|&head| head != Head::Alu(AluOp::Divu))
+/// The same for a step of the chip, where a parameter is a constant and a quotient is only the prover's claim.
+fn computed_head(step: &Step, site: usize) -> Option<Head> {
+    let parameter = step.as_parameter().map(|values| Head::Constant(values[site] as u32));
+    parameter.or(head_of(step)).filter(|&head| head != Head::Alu(AluOp::Divu))
 }
 
 /// The most that the head gives, from the most that its operands are and the second's value if that is a constant.
@@ -50,16 +52,16 @@ pub fn greatest(head: Head, operands: &[u32], second: Option<u32>) -> u32 {
 
 impl<'a> Steps<'a> {
     /// Each step must come after its operands.
-    pub fn new(steps: &'a [Step]) -> Self {
+    pub fn new(steps: &'a [Step], site: usize) -> Self {
         let (mut terms, mut slots) = (Terms::new(), Vec::<(Term, u32)>::new());
         for (step, slot) in steps.iter().zip((0..).map(Slot)) {
             let (head, operands) =
-                computed_head(step).map_or((Head::Free(slot), vec![]), |head| (head, step.operands()));
+                computed_head(step, site).map_or((Head::Free(slot), vec![]), |head| (head, step.operands()));
             let (operands, most): (Vec<_>, Vec<_>) = operands.iter().map(|operand| slots[operand.index()]).unzip();
             let second = operands.get(1).and_then(|&second| terms.value(second));
             slots.push((terms.add(head, &operands), greatest(head, &most, second)));
         }
-        Self { terms, steps, slots }
+        Self { terms, steps, site, slots }
     }
 
     pub fn term(&self, slot: Slot) -> Checked<Term> {
@@ -113,9 +115,8 @@ impl<'a> Steps<'a> {
         let ((term, most), step) = (self.slots[slot.index()], &self.steps[slot.index()]);
         match pattern {
             Pattern::Apply(Head::Constant(value), _) => self.terms.value(term) == Some(*value),
-            Pattern::Apply(..) => {
-                computed_head(step).is_some_and(|head| self.matches_node(pattern, head, &step.operands(), bound))
-            }
+            Pattern::Apply(..) => computed_head(step, self.site)
+                .is_some_and(|head| self.matches_node(pattern, head, &step.operands(), bound)),
             Pattern::Variable(name) => {
                 let earlier = bound.iter().find(|binding| binding.0 == name).map(|binding| binding.1);
                 bound.push((name, slot));

@@ -28,7 +28,7 @@ impl Words<'_> {
 
     pub(super) fn pointer(&mut self, read: Slot, spot: Spot, value: &Expr) -> Checked {
         let access = self.exchange.access(read)?;
-        require(access.register.is_none(), "a register is taken for memory")?;
+        require(!access.is_register, "a register is taken for memory")?;
         self.findings.spots.insert(read, spot);
         self.is_sent_as(&self.address(spot)?, value, &access.pointer)
     }

@@ -25,6 +25,25 @@ impl Words<'_> {
         Ok(())
     }
 
+    pub(super) fn listed(&mut self, word: Slot, value: Expr) -> Checked {
+        for site in 0..self.sites.count() {
+            let difference = self.sites.value(&value, site)? - i128::from(self.sites.word(word, site)?);
+            require(difference % WORD == 0, "the table does not list the word")?;
+        }
+        self.residues.insert(word, value);
+        Ok(())
+    }
+
+    pub(super) fn scaled(&mut self, word: Slot, value: Expr, by: &[Citation]) -> Checked {
+        let Step::Alu(AluOp::Mul, a, b) = *self.step(word)? else { return Err("the step is no product") };
+        // Only a cell with a range is an integer.
+        self.integers.bounds(&value)?;
+        let [a, b] = [self.residue(a)?, self.residue(b)?].map(|factor| factor.modulo(WORD));
+        self.integers.divides(32, Quadratic::new(&value * -1, &a, &b), by)?;
+        self.residues.insert(word, value);
+        Ok(())
+    }
+
     pub(super) fn product(&mut self, factors: [Slot; 2], bytes: Vec<Expr>, by: &[Citation]) -> Checked {
         require(matches!(bytes.len(), 4 | 8), "a product is neither one word nor two")?;
         self.are_bytes(&bytes)?;

@@ -18,6 +18,7 @@ use crate::algebra::Expr;
 use crate::exchange::{Access, Exchange};
 use crate::integers::{Integers, Interval};
 use crate::row::Row;
+use crate::sites::Sites;
 use crate::{Checked, Fault, at, each, require};
 
 const BYTE: Interval = [0, 255];
@@ -36,6 +37,7 @@ pub struct Findings {
 struct Words<'a> {
     chip: &'a Chip,
     exchange: &'a Exchange,
+    sites: &'a Sites<'a>,
     integers: Integers<'a>,
     /// Four for each word, each within 0 and 255.
     bytes: HashMap<Slot, Vec<Expr>>,
@@ -53,8 +55,9 @@ struct Words<'a> {
     findings: Findings,
 }
 
-pub fn replay(chip: &Chip, row: &Row, exchange: &Exchange) -> Result<Findings, Fault> {
+pub fn replay(chip: &Chip, row: &Row, exchange: &Exchange, sites: &Sites) -> Result<Findings, Fault> {
     let mut integers = Integers::new(row);
+    each("listed cell", sites.ranges(), |(cell, range)| integers.learn(&cell.into(), range))?;
     each("relation", &chip.derivation.relations, |(_, relation)| integers.admit(relation))?;
     // Before any read is trusted: a word is bytes only because it was sent strictly earlier.
     each("access", &exchange.accesses, |access| {
@@ -67,6 +70,7 @@ pub fn replay(chip: &Chip, row: &Row, exchange: &Exchange) -> Result<Findings, F
     let mut words = Words {
         chip,
         exchange,
+        sites,
         integers,
         bytes,
         residues,
@@ -111,6 +115,8 @@ impl<'a> Words<'a> {
             Lemma::Order { value, by } => self.order(Expr::read(value)?, by),
             Lemma::Lanes { view, flags } => self.lanes(*view, Expr::read_all(flags)?),
             Lemma::Sum(word) => self.sum(*word),
+            Lemma::Listed { word, value } => self.listed(*word, Expr::read(value)?),
+            Lemma::Scaled { word, value, by } => self.scaled(*word, Expr::read(value)?, by),
             Lemma::Product { factors, bytes, by } => self.product(*factors, Expr::read_all(bytes)?, by),
             Lemma::Word { word, bytes, reason } => {
                 let bytes = Expr::read_all(bytes)?;
@@ -176,7 +182,7 @@ impl<'a> Words<'a> {
     /// Whoever sent the word showed that it is bytes.
     fn read(&mut self, access: &Access, bytes: &[Expr]) -> Checked {
         self.carries(&access.bytes[0], bytes)?;
-        if access.register.is_none() {
+        if !access.is_register {
             self.trusted_tick = self.trusted_tick.max(access.tick);
         }
         bytes.iter().try_for_each(|byte| self.integers.learn(byte, BYTE))
@@ -192,7 +198,7 @@ impl<'a> Words<'a> {
         self.carries(&access.bytes[0], &received)?;
         self.carries(&access.bytes[1], &sent)?;
 
-        if access.register.is_none() {
+        if !access.is_register {
             require(self.findings.spots.contains_key(&access.words[0]), "nothing accounts for a pointer")?;
             // A later tick may receive what this one sends, so it cannot vouch for it.
             let is_founded = |byte| self.byte_since.get(byte).is_some_and(|&since| since <= access.tick);

@@ -163,6 +163,9 @@ pub struct SettingArgs {
     /// Make chips for basic blocks only
     #[arg(long)]
     no_superblocks: bool,
+    /// Make no chips that serve several places in the program
+    #[arg(long)]
+    no_shapes: bool,
     /// Ignore what a proof can hold; such chips can be measured and not proved
     #[arg(long)]
     unbounded: bool,
@@ -211,6 +214,7 @@ impl SettingArgs {
             max_chips,
             no_optimism,
             no_superblocks,
+            no_shapes,
             unbounded,
             public_inputs,
             log_stacked_height,
@@ -221,6 +225,7 @@ impl SettingArgs {
             max_chips,
             optimism: !no_optimism,
             superblocks: !no_superblocks,
+            shapes: !no_shapes,
             unbounded,
             public_inputs,
         };

@@ -7,17 +7,20 @@ use super::graph::Graph;
 use super::{Condition, Exit};
 
 impl Graph {
-    /// Asserts that control goes on to `pc`.
-    pub(super) fn assume_exit(&mut self, exit: Exit, pc: u32) {
+    /// Asserts that control goes on to the pc that each site has next.
+    pub(super) fn assume_exit(&mut self, exit: Exit, pcs: &[u32]) {
         match exit {
             Exit::Onward => {}
             Exit::To(target) => {
-                let arrives = self.with(AluOp::Equal, target, pc);
+                let pc = self.parameter(pcs);
+                let arrives = self.alu(AluOp::Equal, target, pc);
                 self.assume(arrives, true, Check::Direction);
             }
-            Exit::Branch { targets, .. } if !targets.contains(&pc) => self.contradicted = true,
-            Exit::Branch { targets, .. } if targets == [pc; 2] => {}
-            Exit::Branch { flag, targets } => self.assume(flag, targets[1] == pc, Check::Direction),
+            Exit::Branch { flag, targets } => match targets.map(|targets| targets == pcs) {
+                [false, false] => self.contradicted = true,
+                [true, true] => {}
+                [_, outcome] => self.assume(flag, outcome, Check::Direction),
+            },
         }
     }
 
@@ -25,6 +28,8 @@ impl Graph {
         let flag = self.known(flag);
         if let Some(value) = self.as_constant(flag) {
             self.contradicted |= value != u32::from(outcome);
+        } else if self.is_fixed(flag) {
+            self.contradicted = true;
         } else if let Some(inner) = self.negated_flag(flag) {
             self.assume(inner, !outcome, check);
         } else {

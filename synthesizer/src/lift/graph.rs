@@ -4,7 +4,7 @@ use optiprof_chip::{Rewrite, Rule, Slot, Step};
 use optiprof_program::AluOp::{self, *};
 use rustc_hash::FxHashMap;
 
-use super::Condition;
+use super::{Condition, is_near};
 use crate::evidence::Evidence;
 
 pub struct Graph {
@@ -15,13 +15,15 @@ pub struct Graph {
     pub contradicted: bool,
     /// The constants that the path's branches have fixed words to.
     pub(super) assumed: FxHashMap<Slot, u32>,
-    built: FxHashMap<Step, Slot>,
+    pub(super) built: FxHashMap<Step, Slot>,
+    /// Each parameter and its first word, by how far its words are from that.
+    pub(super) parameters: FxHashMap<Vec<u32>, (Slot, u32)>,
 }
 
 impl Graph {
     pub fn new(evidence: Evidence) -> Self {
-        let (assumed, built) = Default::default();
-        Self { evidence, rewrites: Vec::new(), conditions: Vec::new(), contradicted: false, assumed, built }
+        let (assumed, built, parameters) = Default::default();
+        Self { evidence, rewrites: Vec::new(), conditions: Vec::new(), contradicted: false, assumed, built, parameters }
     }
 
     pub fn step(&self, slot: Slot) -> &Step {
@@ -55,8 +57,8 @@ impl Graph {
 
     pub fn build(&mut self, step: Step) -> Slot {
         let slot = self.built.get(&step).copied().unwrap_or_else(|| {
-            let slot = if let Some(value) = self.evaluate(&step) {
-                self.constant(value)
+            let slot = if let Some(result) = self.evaluate(&step) {
+                result
             } else if let Some((rule, result)) = self.fold(&step) {
                 self.rewritten(rule, step.clone(), result)
             } else {
@@ -97,13 +99,6 @@ impl Graph {
             }
             _ => (base, offset),
         }
-    }
-
-    /// The value of an operation on constants.
-    fn evaluate(&self, step: &Step) -> Option<u32> {
-        let operands = step.operands();
-        let is_constant = !operands.is_empty() && operands.iter().all(|&operand| self.as_constant(operand).is_some());
-        is_constant.then(|| step.apply(|operand| self.as_constant(operand).unwrap_or_default().into()) as u32)
     }
 
     fn fold(&mut self, step: &Step) -> Option<(Rule, Slot)> {
@@ -172,6 +167,13 @@ impl Graph {
         if base == other_base {
             let step = self.with(Mul, flag, high.wrapping_sub(low));
             return Some((Rule::LinearSelect, self.alu(Add, no, step)));
+        }
+        if self.is_fixed(yes) && self.is_fixed(no) {
+            let distance = self.alu(Sub, yes, no);
+            if is_near(&self.evidence.steps, distance) {
+                let step = self.alu(Mul, flag, distance);
+                return Some((Rule::LinearSelect, self.alu(Add, no, step)));
+            }
         }
         match *self.step(flag) {
             Step::Alu(test @ (Slt | Sltu), a, b) if a > b && ([yes, no] == [a, b] || [yes, no] == [b, a]) => {

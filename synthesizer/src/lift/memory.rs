@@ -8,8 +8,8 @@
 use optiprof_chip::{Check, FactKind, Linear, Reach, Slot, Spot, Step, View, cost};
 use optiprof_program::AluOp;
 
-use super::{Condition, Lifter, Place};
-use crate::trace::noise;
+use super::{Condition, Lifter, Place, per_site};
+use crate::trace::{Sample, noise};
 
 /// Roughly what a row loses by a needless tick.
 const TICK_COST: f32 = cost::ACCESS / 2.0;
@@ -112,7 +112,15 @@ impl Lifter<'_> {
 
     /// A word that is further from the address than an instruction's offset reaches is an index, not a pointer.
     pub(super) fn note_pointer(&mut self, base: Slot, offset: u32) {
-        self.pointers.extend(((offset as i32).unsigned_abs() <= 1 << 11).then_some(base));
+        let is_offset = |word: u32| (word as i32).unsigned_abs() <= 1 << 11;
+        let steps = &self.graph.evidence.steps;
+        let is_listed_offset = |slot| per_site(steps, slot).is_some_and(|words| words.into_iter().all(is_offset));
+        let base = match steps[base.index()] {
+            Step::Alu(AluOp::Add, a, b) if is_listed_offset(b) => a,
+            Step::Alu(AluOp::Add, a, b) if is_listed_offset(a) => b,
+            _ => base,
+        };
+        self.pointers.extend(is_offset(offset).then_some(base));
     }
 
     fn lanes(&mut self, address: Slot, lane: Slot, size: u32) -> Vec<u32> {
@@ -217,10 +225,10 @@ impl Lifter<'_> {
     fn open_word(&mut self, spot: Spot) -> usize {
         let (pointer, skipped) = (self.pointer(spot), self.words.reaches.len());
         let pointers = self.graph.evidence.values(pointer).iter().map(|&pointer| pointer as u32);
-        let word = |(&position, pointer)| {
+        let word = |(&sample, pointer): (&Sample, _)| {
             self.trace
-                .next_access(position, skipped, pointer)
-                .map_or(noise(position, pointer), |access| access.word)
+                .next_access(sample, skipped, pointer)
+                .map_or(noise(sample.position, pointer), |access| access.word)
                 .into()
         };
         let values: Vec<i64> = self.samples.iter().zip(pointers).map(word).collect();

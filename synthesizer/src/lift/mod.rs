@@ -1,21 +1,26 @@
 //! Lifts a path to word-level SSA, in which each register is read and written at most once.
+//!
+//! The sites of a shape are lifted together. Registers go by their names at the first site.
 
 mod assume;
 mod expand;
 mod graph;
 mod memory;
+mod parameters;
 
 use std::collections::BTreeMap;
 
 use graph::Graph;
 use memory::Words;
-use optiprof_chip::{Check, Reach, Rewrite, Slot, Spot, Step, View};
+use optiprof_chip::{Check, Reach, Rewrite, Site, Slot, Spot, Step, View};
 use optiprof_program::{AluOp, Instruction, Item, Operand, Reg, Role, Space};
+pub use parameters::{is_near, per_site};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::evidence::{Evidence, Policy};
+use crate::likeness::numbers;
 use crate::secrets::{are_few, may_be_secret};
-use crate::trace::{Position, Trace};
+use crate::trace::{Sample, Trace};
 
 pub struct Lifted {
     pub evidence: Evidence,
@@ -24,6 +29,8 @@ pub struct Lifted {
     pub views: Vec<View>,
     pub reaches: Vec<Reach>,
     pub conditions: Vec<Condition>,
+    /// Where each site starts.
+    pub pcs: Vec<u32>,
     pub next_pc: Slot,
     pub ticks: u32,
     /// For words that are read, the bits that were ever 1 in the whole profile.
@@ -36,6 +43,7 @@ pub struct Lifted {
 #[derive(Clone, Copy)]
 pub struct Access {
     pub place: Place,
+    pub pointer: Slot,
     pub tick: u32,
     /// The `Read` step. Its `Previous` step is the next.
     pub before: Slot,
@@ -46,7 +54,7 @@ pub struct Access {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Place {
-    Register(Reg),
+    Register,
     Word(Spot),
 }
 
@@ -64,7 +72,7 @@ impl Lifted {
 
 impl Place {
     pub fn space(self) -> Space {
-        if matches!(self, Self::Register(_)) { Space::Registers } else { Space::Memory }
+        if matches!(self, Self::Register) { Space::Registers } else { Space::Memory }
     }
 }
 
@@ -74,13 +82,20 @@ impl Access {
     }
 }
 
-/// `None` if the path contradicts itself. `samples` are in order, and the path runs from each.
-pub fn lift(trace: &Trace, path: &[Item], samples: &[Position], policy: Policy, plain_size: u32) -> Option<Lifted> {
-    let runs = samples.iter().map(|&position| trace.run(position)).collect();
-    let evidence = Evidence::new(runs, |run| trace.profile.runs[run as usize].instructions, policy);
+/// `None` if the path contradicts itself. The sites have one shape, and `samples` are in order.
+pub fn lift(trace: &Trace, sites: &[Site], samples: &[Sample], policy: Policy, plain_size: u32) -> Option<Lifted> {
+    let runs = samples.iter().map(|sample| trace.run(sample.position)).collect();
+    let evidence = Evidence::new(
+        [runs, samples.iter().map(|sample| sample.site).collect()],
+        |run| trace.profile.runs[run as usize].instructions,
+        policy,
+    );
     let mut lifter = Lifter {
         trace,
+        sites,
         samples,
+        sampled_registers: samples.iter().map(|&sample| trace.registers(sample)).collect(),
+        index: 0,
         plain_size,
         graph: Graph::new(evidence),
         accesses: Vec::new(),
@@ -90,16 +105,17 @@ pub fn lift(trace: &Trace, path: &[Item], samples: &[Position], policy: Policy, 
         ones_ever: FxHashMap::default(),
         pointers: FxHashSet::default(),
     };
-    let (last, rest) = path.split_last()?;
-    for (item, next) in rest.iter().zip(&path[1..]) {
+    let (last, rest) = sites.first()?.path.split_last()?;
+    for item in rest {
         let exit = lifter.item(item);
-        lifter.graph.assume_exit(exit, next.pc);
+        lifter.index += 1;
+        lifter.graph.assume_exit(exit, &lifter.at_each_site(|next| next.pc));
     }
     let next_pc = match lifter.item(last) {
-        Exit::Onward => lifter.graph.constant(last.pc + 4),
+        Exit::Onward => lifter.fixed(|last| last.pc + 4),
         Exit::To(target) => target,
         Exit::Branch { flag, targets } => {
-            let [no, yes] = targets.map(|target| lifter.graph.constant(target));
+            let [no, yes] = targets.map(|targets| lifter.graph.parameter(&targets));
             lifter.graph.select(flag, yes, no)
         }
     };
@@ -115,7 +131,11 @@ pub fn lift(trace: &Trace, path: &[Item], samples: &[Position], policy: Policy, 
 
 struct Lifter<'a> {
     trace: &'a Trace<'a>,
-    samples: &'a [Position],
+    sites: &'a [Site],
+    samples: &'a [Sample],
+    sampled_registers: Vec<[u32; 32]>,
+    /// Of the item that is being lifted.
+    index: usize,
     plain_size: u32,
     graph: Graph,
     accesses: Vec<Access>,
@@ -131,10 +151,10 @@ struct Lifter<'a> {
 enum Exit {
     Onward,
     To(Slot),
-    /// The targets for a flag of 0 and of 1.
+    /// Each site's targets for a flag of 0 and of 1.
     Branch {
         flag: Slot,
-        targets: [u32; 2],
+        targets: [Vec<u32>; 2],
     },
 }
 
@@ -146,49 +166,65 @@ struct Select {
 }
 
 impl Lifter<'_> {
-    fn item(&mut self, &Item { pc, instruction, role }: &Item) -> Exit {
+    fn at_each_site(&self, word: impl Fn(&Item) -> u32) -> Vec<u32> {
+        self.sites.iter().map(|site| word(&site.path[self.index])).collect()
+    }
+
+    fn fixed(&mut self, word: impl Fn(&Item) -> u32) -> Slot {
+        self.graph.parameter(&self.at_each_site(word))
+    }
+
+    /// The bits that were ever 1 in an operand of the item, at any site.
+    fn ones(&self, operand: usize) -> Option<u32> {
+        let mut cells = self.sites.iter().map(|site| self.trace.profile.cells.get(&site.path[self.index].pc));
+        cells.try_fold(0, |ones, cells| Some(ones | cells?.ones[operand]))
+    }
+
+    fn item(&mut self, &Item { instruction, role, .. }: &Item) -> Exit {
         let arm = if let Role::Arm(outcome) = role { Some(usize::from(outcome)) } else { None };
         if arm.is_none() {
             self.join_arms();
         }
-        let ones = self.trace.profile.cells.get(&pc).filter(|_| arm.is_none()).map(|cells| cells.ones);
+
         let [rs1, rs2, _] = instruction.registers().map(|register| register.unwrap_or(Reg::ZERO));
         let [a, b] = [(rs1, 1), (rs2, 0)].map(|(register, operand)| {
             let value = self.read(register, arm);
-            self.ones_ever.extend(ones.map(|ones| (value, ones[operand])));
+            self.ones_ever.extend(self.ones(operand).filter(|_| arm.is_none()).map(|ones| (value, ones)));
             value
         });
+        let number = |lifter: &mut Self, which: usize| lifter.fixed(|item| numbers(item.instruction)[which]);
+        let offset_from = |lifter: &mut Self, base: Slot| {
+            let offset = number(lifter, 0);
+            lifter.graph.alu(AluOp::Add, base, offset)
+        };
         let (rd, result, next_pc) = match instruction {
             Instruction::Alu { op, rd, operand, .. } => {
-                let b = if let Operand::Immediate(value) = operand { self.graph.constant(value) } else { b };
+                let b = if let Operand::Immediate(_) = operand { number(self, 0) } else { b };
                 (rd, self.graph.operation(op, a, b), None)
             }
-            Instruction::Constant { rd, value } => (rd, self.graph.constant(value), None),
-            Instruction::Load { rd, offset, size, signed, .. } => {
-                let address = self.graph.with(AluOp::Add, a, offset);
+            Instruction::Constant { rd, .. } => (rd, number(self, 0), None),
+            Instruction::Load { rd, size, signed, .. } => {
+                let address = offset_from(self, a);
                 let (value, spare) = (self.load(address, size.into()), 32 - 8 * u32::from(size));
                 let top = signed.then(|| self.graph.with(AluOp::Sll, value, spare));
                 (rd, top.map_or(value, |top| self.graph.with(AluOp::Sra, top, spare)), None)
             }
-            Instruction::Store { offset, size, .. } => {
-                let address = self.graph.with(AluOp::Add, a, offset);
+            Instruction::Store { size, .. } => {
+                let address = offset_from(self, a);
                 self.store(address, size.into(), b);
                 return Exit::Onward;
             }
-            Instruction::Branch { test, if_true, if_false, .. } => {
+            Instruction::Branch { test, .. } => {
                 let flag = self.graph.alu(test, a, b);
                 if role == Role::Select {
                     self.select = Some(Select { flag, arms: Default::default() });
                     return Exit::Onward;
                 }
-                return Exit::Branch { flag, targets: [if_false, if_true] };
+                let targets = [0, 1].map(|which| self.at_each_site(|item| numbers(item.instruction)[which]));
+                return Exit::Branch { flag, targets };
             }
-            Instruction::Jump { rd, link, target } => {
-                (rd, self.graph.constant(link), Some(self.graph.constant(target)))
-            }
-            Instruction::JumpRegister { rd, link, offset, .. } => {
-                (rd, self.graph.constant(link), Some(self.graph.with(AluOp::Add, a, offset)))
-            }
+            Instruction::Jump { rd, .. } => (rd, number(self, 1), Some(number(self, 0))),
+            Instruction::JumpRegister { rd, .. } => (rd, number(self, 1), Some(offset_from(self, a))),
             Instruction::System(_) => {
                 self.graph.contradicted = true;
                 return Exit::Onward;
@@ -234,11 +270,27 @@ impl Lifter<'_> {
 
     fn register(&mut self, register: Reg) -> usize {
         self.registers[register.index()].unwrap_or_else(|| {
-            let (trace, pointer) = (self.trace, self.graph.constant(register.pointer()));
-            let values = self.samples.iter().map(|&position| trace.registers(position)[register.index()].into());
-            let access = self.open(Place::Register(register), pointer, 0, values);
+            let names = self.names_of(register);
+            let pointer = match names.iter().all(|&name| name == register) {
+                true => self.graph.constant(register.pointer()),
+                false => {
+                    self.graph.evidence.push(Step::Parameter(names.iter().map(|name| name.pointer().into()).collect()))
+                }
+            };
+            let sampled = self.samples.iter().zip(&self.sampled_registers);
+            let values: Vec<_> = sampled.map(|(sample, all)| all[names[sample.site as usize].index()].into()).collect();
+            let access = self.open(Place::Register, pointer, 0, values.into_iter());
             *self.registers[register.index()].insert(access)
         })
+    }
+
+    /// What each site has for a register of the first.
+    fn names_of(&self, register: Reg) -> Vec<Reg> {
+        let operands = |site: &Site, item: usize| site.path[item].instruction.registers();
+        let operand =
+            |item| Some((item, operands(&self.sites[0], item).iter().position(|&own| own == Some(register))?));
+        let (item, operand) = (0..=self.index).rev().find_map(operand).expect("an item so far names the register");
+        self.sites.iter().map(|site| operands(site, item)[operand].expect("the sites have one shape")).collect()
     }
 
     fn open(&mut self, place: Place, pointer: Slot, tick: u32, values: impl Iterator<Item = i64>) -> usize {
@@ -250,7 +302,7 @@ impl Lifter<'_> {
         } else if may_be_secret(self.graph.evidence.values(before), self.plain_size) {
             self.graph.evidence.conceal(before);
         }
-        self.accesses.push(Access { place, tick, before, after: before, skipped: self.words.reaches.len() });
+        self.accesses.push(Access { place, pointer, tick, before, after: before, skipped: self.words.reaches.len() });
         self.accesses.len() - 1
     }
 
@@ -269,7 +321,7 @@ impl Lifter<'_> {
     fn finish(mut self, next_pc: Slot) -> Option<Lifted> {
         let ticks = self.tick();
         self.registers.into_iter().flatten().for_each(|access| self.write_back(access));
-        let Self { graph, accesses, words, ones_ever, pointers, .. } = self;
+        let Self { sites, graph, accesses, words, ones_ever, pointers, .. } = self;
         let Graph { evidence, rewrites, conditions, contradicted, .. } = graph;
         let Words { views, reaches, .. } = words;
         (!contradicted).then_some(Lifted {
@@ -279,6 +331,7 @@ impl Lifter<'_> {
             views,
             reaches,
             conditions,
+            pcs: sites.iter().map(|site| site.path[0].pc).collect(),
             next_pc,
             ticks,
             ones_ever,

@@ -33,12 +33,13 @@ impl Lowering<'_> {
         })
     }
 
-    pub(super) fn messages(&mut self, start_pc: u32) {
+    pub(super) fn messages(&mut self) {
+        let pc = self.circuit.listed(self.lifted.pcs.iter().map(|&pc| pc.into()).collect());
         let clock = Linear::from(Slot::CLOCK);
         let next_pc = self.address(self.lifted.next_pc);
         self.circuit.lemmas.push(Lemma::NextPc(next_pc.clone()));
         let next = vec![next_pc, &clock + i64::from(self.lifted.ticks)];
-        self.exchange(Bus::Execution, vec![i64::from(start_pc).into(), clock.clone()], next);
+        self.exchange(Bus::Execution, vec![pc, clock.clone()], next);
         for (access, previous) in
             self.lifted.accesses.iter().zip(self.circuit.previous_timestamps(&self.lifted.accesses))
         {
@@ -51,7 +52,10 @@ impl Lowering<'_> {
 
     fn pointer_of(&mut self, access: &Access) -> Linear {
         match access.place {
-            Place::Register(register) => i64::from(register.pointer()).into(),
+            Place::Register => match &self.lifted.evidence.steps[access.pointer.index()] {
+                Step::Parameter(pointers) => self.circuit.listed(pointers.clone()),
+                constant => constant.apply(0, |_| 0).into(),
+            },
             Place::Word(spot) => {
                 let value = self.pointer(spot);
                 self.circuit.lemmas.push(Lemma::Pointer { read: access.before, spot, value: value.clone() });

@@ -18,12 +18,14 @@ pub struct Builder {
     pub settings: Settings,
     pub relations: Vec<(Gadget, Relation)>,
     pub lemmas: Vec<Lemma>,
-    /// On the execution and memory buses. Lookups are relations.
+    /// Lookups in OpenVM's tables are not here, but are relations.
     pub messages: Vec<Message>,
     pub failed: bool,
     ranges: FxHashMap<Slot, (i64, i64)>,
     /// Earlier bytes that a new one may be equal to, by signature.
     pub(super) seen: FxHashMap<u64, Vec<Seen>>,
+    /// The cells that the table of sites lists.
+    pub(super) listed: Vec<Slot>,
     pub(super) cuts: FxHashMap<(Linear, u32), [Linear; 2]>,
     /// For two bytes that have been looked up, twice their `and`.
     pub(super) overlaps: FxHashMap<[Linear; 2], Linear>,
@@ -47,7 +49,8 @@ pub fn bit_length(max: i64) -> u32 {
 
 impl Builder {
     pub fn new(evidence: Evidence, settings: Settings) -> Self {
-        let (relations, lemmas, messages, ranges, seen, cuts, overlaps, choices, signs, orders) = Default::default();
+        let (relations, lemmas, messages, ranges, seen, listed, cuts, overlaps, choices, signs, orders) =
+            Default::default();
         Self {
             evidence,
             settings,
@@ -57,6 +60,7 @@ impl Builder {
             failed: false,
             ranges,
             seen,
+            listed,
             cuts,
             overlaps,
             choices,

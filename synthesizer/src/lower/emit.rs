@@ -41,7 +41,7 @@ fn lookup(bus: Bus, fields: Vec<Linear>) -> Message {
 }
 
 pub fn emit(builder: Builder, mut derivation: Derivation) -> Option<Lowered> {
-    let Builder { evidence, relations, lemmas, messages, failed, .. } = builder;
+    let Builder { evidence, relations, lemmas, messages, failed, listed, .. } = builder;
     if failed {
         return None;
     }
@@ -56,13 +56,13 @@ pub fn emit(builder: Builder, mut derivation: Derivation) -> Option<Lowered> {
         Relation::Xor(fields) => Part::Message(lookup(Bus::Bitwise, [&fields[..], &[1.into()]].concat())),
     };
     let mut parts: Vec<_> = relations.iter().map(part).chain(messages.into_iter().map(Part::Message)).collect();
-    derivation.definitions = eliminate(&mut parts);
+    derivation.definitions = eliminate(&mut parts, &listed);
     (derivation.relations, derivation.lemmas) = (relations, lemmas);
     Some(Lowered { evidence, circuit: assemble(parts)?, derivation })
 }
 
-/// Gives each cell that goes, in terms of those that stay.
-fn eliminate(parts: &mut [Part]) -> Vec<(Slot, Linear)> {
+/// Gives each cell that goes, in terms of those that stay. The `listed` cells stay.
+fn eliminate(parts: &mut [Part], listed: &[Slot]) -> Vec<(Slot, Linear)> {
     let mut uses = FxHashMap::<Slot, BTreeSet<usize>>::default();
     for (index, part) in parts.iter_mut().enumerate() {
         for linear in part.linears() {
@@ -76,7 +76,12 @@ fn eliminate(parts: &mut [Part]) -> Vec<(Slot, Linear)> {
         let added_terms = equation.terms.len().saturating_sub(2) as f32;
         let growth =
             |cell: Slot| added_terms * uses[&cell].iter().map(|&user| parts[user].cost_of_a_term()).sum::<f32>();
-        let pivots = equation.terms.iter().rev().map(|&(cell, coefficient)| (growth(cell), cell, coefficient));
+        let pivots = equation
+            .terms
+            .iter()
+            .rev()
+            .filter(|term| !listed.contains(&term.0))
+            .map(|&(cell, coefficient)| (growth(cell), cell, coefficient));
         let pivot =
             pivots.min_by(|a, b| a.0.total_cmp(&b.0)).filter(|pivot| products.is_empty() && pivot.0 <= COLUMN_WORTH);
         let Some((_, cell, coefficient)) = pivot else { continue };

@@ -12,18 +12,20 @@ mod choice;
 mod cut;
 mod emit;
 mod equality;
+mod listed;
 mod order;
 mod product;
 mod ripple;
 mod timestamp;
 
 use builder::{Builder, cite};
+use listed::as_scaled;
 use optiprof_chip::{Circuit, Derivation, Gadget, Lemma, Linear, Reason, Slot, Step};
 use optiprof_program::{AluOp, Bounds};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::evidence::Evidence;
-use crate::lift::{Condition, Lifted};
+use crate::lift::{Condition, Lifted, per_site};
 
 /// A longer residue gets bytes, which keeps its equations short and far from wrapping.
 const MAX_RESIDUE_TERMS: usize = 96;
@@ -58,7 +60,7 @@ pub struct Lowered {
 }
 
 /// `None` if the path's conditions contradict each other, or an equation could wrap the field.
-pub fn lower(lifted: &Lifted, evidence: Evidence, settings: Settings, start_pc: u32) -> Option<Lowered> {
+pub fn lower(lifted: &Lifted, evidence: Evidence, settings: Settings) -> Option<Lowered> {
     let size = evidence.steps.len();
     let mut lowering = Lowering {
         lifted,
@@ -78,7 +80,8 @@ pub fn lower(lifted: &Lifted, evidence: Evidence, settings: Settings, start_pc: 
     };
     (0..size as u32).map(Slot).for_each(|slot| lowering.word(slot));
     lifted.conditions.iter().for_each(|&condition| lowering.condition(condition));
-    lowering.messages(start_pc);
+    lowering.messages();
+    lowering.circuit.look_up_site();
     lowering.circuit.settle_orders();
     let (rewrites, views, reaches) = (lifted.rewrites.clone(), lifted.views.clone(), lifted.reaches.clone());
     emit::emit(lowering.circuit, Derivation { rewrites, views, reaches, ..Derivation::default() })
@@ -124,7 +127,8 @@ fn demands(lifted: &Lifted) -> Vec<Demand> {
     roots.into_iter().for_each(|(slot, demand)| demands[slot.index()] = demands[slot.index()].max(demand));
     for (index, step) in steps.iter().enumerate().rev() {
         let (operands, demand) = match *step {
-            _ if demands[index] == Demand::Dead => continue,
+            _ if demands[index] == Demand::Dead || per_site(steps, Slot(index as u32)).is_some() => continue,
+            _ if as_scaled(steps, Slot(index as u32)).is_some() => (step.operands(), Demand::Residue),
             _ if as_sum(steps, Slot(index as u32), demands[index]).is_some() => (step.operands(), Demand::Residue),
             Step::Read { .. } | Step::Alu(AluOp::Divu, ..) => continue,
             Step::Alu(AluOp::Slt | AluOp::Sltu | AluOp::Equal, ..) => (step.operands(), Demand::Residue),
@@ -157,6 +161,20 @@ impl Lowering<'_> {
     fn word(&mut self, slot: Slot) {
         let (steps, demand) = (&self.lifted.evidence.steps, self.demands[slot.index()]);
         if demand == Demand::Dead {
+            return;
+        }
+        if let Some(words) = per_site(steps, slot) {
+            return if demand >= Demand::Bytes {
+                self.list_bytes(slot, &words)
+            } else {
+                self.list_residue(slot, &words)
+            };
+        }
+        if let Some(factors) = as_scaled(steps, slot) {
+            self.scaled(slot, factors);
+            if demand >= Demand::Bytes {
+                self.bytes(slot);
+            }
             return;
         }
         if let Some(parts) = as_sum(steps, slot, demand) {
@@ -207,8 +225,12 @@ impl Lowering<'_> {
 
     fn bytes(&mut self, slot: Slot) -> Bytes {
         if self.bytes[slot.index()].is_none() {
-            let (bytes, reason) = self.circuit.bytes_of(&self.residue(slot), slot);
-            self.represent(slot, bytes, reason);
+            if let Some(words) = per_site(&self.lifted.evidence.steps, slot) {
+                self.list_bytes(slot, &words);
+            } else {
+                let (bytes, reason) = self.circuit.bytes_of(&self.residue(slot), slot);
+                self.represent(slot, bytes, reason);
+            }
         }
         self.bytes[slot.index()].clone().unwrap_or_default()
     }

@@ -51,7 +51,7 @@ impl Budget {
         const ANY: f32 = f32::INFINITY;
         let profile = trace.profile;
         let sampled: f32 = profile.windows.iter().map(|window| window.instructions as f32).sum();
-        let sampled_cost: f64 = trace.ids.iter().map(|id| f64::from(trace.stock_costs[id.0 as usize])).sum();
+        let sampled_cost: f64 = trace.ids.iter().map(|id| f64::from(trace.stock_cost(*id))).sum();
         let mean_run =
             sampled_cost as f32 / sampled.max(1.0) * profile.instructions() as f32 / profile.runs.len().max(1) as f32;
         // A run like the profiled ones must be no slower than stock even when its proof is aggregated.

@@ -1,24 +1,32 @@
-//! Chooses the paths that make the recorded trace cheapest.
+//! Chooses the paths and shapes that make the recorded trace cheapest, under one budget.
 //!
-//! Each round parses the trace as the selector would, takes in the rivals that would save most, and drops the paths
+//! Each round parses the trace as the selector would, takes in the rivals that would save most, and drops the chosen
 //! that earn least for their size. Joining neighbours grows superblocks and unrolls loops. The budget starts loose and
-//! tightens, so that a long path is not lost for want of the short ones that it grows from.
+//! tightens, so that a long path is not lost for want of the short ones that it grows from. Tiles are worth what they
+//! save on the code that paths leave over, and paths what they save over tiles.
 
 mod budget;
+mod candidate;
+mod families;
+mod leftover;
 mod propose;
+mod rivals;
 mod survey;
-
-use std::collections::BTreeMap;
+mod tiles;
 
 pub use budget::{Budget, Usage};
-use optiprof_fallback::plan::Paths;
+pub use candidate::{Candidate, Cover};
+use leftover::Leftover;
+pub use leftover::Stretches;
+use optiprof_fallback::{Tile, Tiling};
 use optiprof_program::BlockId;
-use rayon::prelude::*;
+use rivals::Rivals;
 use rustc_hash::{FxHashMap, FxHashSet};
-use survey::Surveyor;
+use survey::{Index, Text};
 pub use survey::{Unit, Worth};
 
 use crate::compile::{Compiler, Size};
+use crate::trace::Trace;
 
 /// The budget starts eight times too large, and shrinks by this factor in a round.
 const SHRINK: f32 = 1.138_788_6;
@@ -28,49 +36,31 @@ pub const ROUNDS: usize = PHASES[0] + PHASES[1] + PHASES[2];
 /// How far over its allowance a set may go before it is pruned, and how many surveys a round spends on that.
 const OVERDRAFT: f32 = 1.25;
 const PRUNING_PASSES: usize = 4;
-
-/// New paths compiled in a round, and rivals surveyed.
-const ESTIMATES: usize = 2000;
-const RIVALS: usize = 6000;
-/// The runs of a path that its estimate is compiled from.
-const ESTIMATE_SAMPLES: usize = 40;
+/// The rivals that stay for the next round.
+const KEPT_RIVALS: usize = rivals::PATHS[0] / 3;
 /// Rivals that share a block would save the same cost twice, so a round takes in only a few.
 const ADDITIONS_PER_BLOCK: u32 = 3;
-/// A superblock seen this few times is more likely a coincidence than a habit.
-const COINCIDENCE: f64 = 2.0;
-/// Few rows bear out few facts, which makes each row dearer by this share, up to so many rows' cost in all.
-const THIN_EVIDENCE: f64 = 0.4;
-const MAX_THIN_ROWS: f64 = 16.0;
-
-#[derive(Clone)]
-pub struct Path {
-    pub blocks: Vec<BlockId>,
-    pub size: Size,
-    pub usage: Usage,
-    pub worth: Worth,
-}
 
 pub struct Selection {
-    pub paths: Vec<Path>,
+    pub chosen: Vec<Candidate>,
     /// The units of each window.
     pub parse: Vec<Vec<Unit>>,
+    /// The units of each stretch of straight code.
+    tiled: Vec<Vec<Unit>>,
     pub budget: Budget,
 }
 
-pub fn select(compiler: &Compiler, progress: &(dyn Fn() + Sync)) -> Selection {
-    let budget = Budget::new(compiler.trace, compiler.options);
-    let mut search = Search {
-        compiler,
-        selection: Selection { paths: Vec::new(), parse: Vec::new(), budget },
-        rivals: Vec::new(),
-        estimates: FxHashMap::default(),
-    };
+pub fn select(compiler: &Compiler, stretches: &Stretches, progress: &(dyn Fn() + Sync)) -> Selection {
+    let (trace, budget) = (compiler.trace, Budget::new(compiler.trace, compiler.options));
+    let selection = Selection { chosen: Vec::new(), parse: Vec::new(), tiled: Vec::new(), budget };
+    let (mut search, mut finder) =
+        (Search { trace, stretches, selection, rivals: Vec::new() }, Rivals::new(compiler, stretches));
     search.survey(false);
     for round in 0..ROUNDS {
         // `powf` may round differently from one system to the next.
         let shrinks_left = (PHASES[0] + PHASES[1]).saturating_sub(round + 1).min(PHASES[1]);
         let allowance: f32 = std::iter::repeat_n(SHRINK, shrinks_left).product();
-        search.propose();
+        search.propose(&mut finder);
         search.add_best(allowance);
         search.prune(allowance, PRUNING_PASSES);
         progress();
@@ -79,67 +69,95 @@ pub fn select(compiler: &Compiler, progress: &(dyn Fn() + Sync)) -> Selection {
     search.selection
 }
 
-/// Prunes the selection again with the true size of each path, or `None` for one that can have no chip.
-pub fn refit(compiler: &Compiler, mut selection: Selection, sizes: Vec<Option<Size>>) -> Selection {
-    let sized = std::mem::take(&mut selection.paths).into_iter().zip(sizes);
-    selection.paths =
-        sized.filter_map(|(path, size)| Some(Path::new(compiler, &selection.budget, path.blocks, size?))).collect();
-    let mut search = Search { compiler, selection, rivals: Vec::new(), estimates: FxHashMap::default() };
+/// Prunes the selection again with the true size of each candidate, or `None` for one that can have no chip.
+pub fn refit(trace: &Trace, stretches: &Stretches, mut selection: Selection, sizes: Vec<Option<Size>>) -> Selection {
+    let sized = std::mem::take(&mut selection.chosen).into_iter().zip(sizes);
+    selection.chosen =
+        sized.filter_map(|(old, size)| Some(Candidate::new(trace, &selection.budget, old.cover, size?))).collect();
+    let mut search = Search { trace, stretches, selection, rivals: Vec::new() };
     search.prune(1.0, usize::MAX);
     search.selection
 }
 
-struct Search<'a> {
-    compiler: &'a Compiler<'a>,
-    selection: Selection,
-    rivals: Vec<Path>,
-    /// `None` for a path that can have no chip.
-    estimates: FxHashMap<Vec<BlockId>, Option<Size>>,
-}
-
-impl Path {
-    fn new(compiler: &Compiler, budget: &Budget, blocks: Vec<BlockId>, size: Size) -> Self {
-        let instructions = blocks.iter().map(|&id| compiler.trace.blocks[id].items.len()).sum();
-        Self { blocks, size, usage: budget.usage(size, instructions), worth: Worth::default() }
-    }
-    /// What it would save on runs that were not profiled, for its share of the budget.
-    fn merit(&self, budget: &Budget) -> f64 {
-        let doubt = if self.blocks.len() > 1 { COINCIDENCE / f64::from(self.worth.rows.max(1)) } else { 0.0 };
-        let thin = f64::from(self.size.cost) * (THIN_EVIDENCE * f64::from(self.worth.rows)).min(MAX_THIN_ROWS);
-        (self.worth.saving * (1.0 - doubt) - thin - budget.least_saving) / budget.price(self.usage)
-    }
-}
-
-fn total_usage(paths: &[Path]) -> Usage {
-    paths.iter().fold(Usage::default(), |total, path| total.plus(path.usage, 1.0))
-}
-
-impl Search<'_> {
-    fn survey(&mut self, with_rivals: bool) {
-        let rivals = if with_rivals { &mut self.rivals[..] } else { &mut [] };
-        let index = |paths: &[Path]| {
-            let mut index = Paths::default();
-            paths.iter().for_each(|path| _ = index.add(&path.blocks));
-            (index, paths.iter().map(|path| path.size.cost).collect::<Vec<_>>())
+impl Selection {
+    /// What each chosen candidate's chip is to cover: a tile keeps only the sites where it is the first choice.
+    pub fn covers(&self) -> Vec<Cover> {
+        let used: FxHashSet<_> = self.tiled.iter().flatten().filter_map(|unit| Some((unit.path?, unit.site))).collect();
+        let cover = |(number, Candidate { cover, .. }): (usize, &Candidate)| {
+            let sites =
+                cover.sites.iter().zip(0..).filter(|&(_, site)| !cover.is_tile || used.contains(&(number, site)));
+            Cover { sites: sites.map(|(ids, _)| ids.clone()).collect(), ..*cover }
         };
-        let ((chosen, chosen_costs), (rival_index, rival_costs)) = (index(&self.selection.paths), index(rivals));
-        let trace = self.compiler.trace;
-        let surveyor =
-            Surveyor { trace, chosen, chosen_costs: &chosen_costs, rivals: rival_index, rival_costs: &rival_costs };
-        let worths: Vec<_>;
-        (self.selection.parse, worths) =
-            (0..trace.windows.len()).into_par_iter().map(|window| surveyor.window(window)).unzip();
-        for (index, path) in self.selection.paths.iter_mut().chain(rivals).enumerate() {
-            path.worth = Worth::default();
-            worths.iter().for_each(|window| path.worth.add(window[index]));
-        }
+        self.chosen.iter().enumerate().map(cover).collect()
+    }
+}
+
+struct Search<'a> {
+    trace: &'a Trace<'a>,
+    stretches: &'a Stretches,
+    selection: Selection,
+    rivals: Vec<Candidate>,
+}
+
+fn total_usage(candidates: &[Candidate]) -> Usage {
+    candidates.iter().fold(Usage::default(), |total, candidate| total.plus(candidate.usage, 1.0))
+}
+
+impl<'a> Search<'a> {
+    fn tiling(&self) -> Tiling<'a> {
+        let program = self.trace.program;
+        let chosen = self.selection.chosen.iter().enumerate().filter(|(_, chosen)| chosen.cover.is_tile);
+        let tiles = chosen.flat_map(|(chip, Candidate { cover, size, .. })| {
+            let pc = |ids: &[BlockId]| program.pc(ids[0].0 as usize);
+            let sites = cover.sites.iter().enumerate();
+            sites.map(move |(site, ids)| Tile { chip, site, pc: pc(ids), length: ids.len(), cost: size.cost })
+        });
+        Tiling::new(program, tiles.collect())
     }
 
-    /// Drops the paths that save nothing, and then the worst while the set is over `allowance`. They become rivals.
+    fn leftover(&self) -> Leftover<'a> {
+        self.stretches.leftover(self.trace, &self.selection.parse)
+    }
+
+    fn survey(&mut self, with_rivals: bool) {
+        let (trace, tiling) = (self.trace, self.tiling());
+        let block_costs: Vec<_> = trace.blocks.all().iter().map(|block| tiling.cost(block)).collect();
+        let weights = vec![1.0; trace.windows.len()];
+        let blocks = Text { ids: &trace.ids, windows: &trace.windows, weights: &weights, stock_costs: &block_costs };
+        self.selection.parse = self.survey_of(&blocks, false, with_rivals, |_| 0.0);
+        let leftover = self.leftover();
+        self.selection.tiled = self.survey_of(&leftover.text(), true, with_rivals, |site| leftover.upkeep(site));
+    }
+
+    /// Sets the worth of the tiles, or of all the others.
+    fn survey_of(
+        &mut self,
+        text: &Text,
+        tiles: bool,
+        with_rivals: bool,
+        upkeep: impl Fn(&[BlockId]) -> f32,
+    ) -> Vec<Vec<Unit>> {
+        let (chosen, rivals) = (&mut self.selection.chosen, if with_rivals { &mut self.rivals[..] } else { &mut [] });
+        let index = |candidates: &[Candidate], first: usize| {
+            let mut index = Index::default();
+            for (candidate, number) in candidates.iter().zip(first..).filter(|(own, _)| own.cover.is_tile == tiles) {
+                for (ids, site) in candidate.cover.sites.iter().zip(0..) {
+                    index.add(ids, (number, site), candidate.size.cost + upkeep(ids));
+                }
+            }
+            index
+        };
+        let (parse, worths) = text.survey(&index(chosen, 0), &index(rivals, chosen.len()), chosen.len() + rivals.len());
+        let surveyed = chosen.iter_mut().chain(rivals).zip(worths).filter(|(own, _)| own.cover.is_tile == tiles);
+        surveyed.for_each(|(candidate, worth)| candidate.worth = worth);
+        parse
+    }
+
+    /// Drops those that save nothing, and then the worst while the set is over `allowance`. They become rivals.
     fn prune(&mut self, allowance: f32, max_passes: usize) {
-        for _ in 0..max_passes {
+        for pass in 0.. {
             self.survey(false);
-            let dropped = self.drop_worst(allowance);
+            let dropped = if pass < max_passes { self.drop_worst(allowance) } else { Vec::new() };
             if dropped.is_empty() {
                 return;
             }
@@ -147,74 +165,58 @@ impl Search<'_> {
         }
     }
 
-    fn drop_worst(&mut self, allowance: f32) -> Vec<Path> {
-        let Selection { paths, budget, .. } = &mut self.selection;
-        let (mut total, mut order) = (total_usage(paths), Vec::from_iter(0..paths.len()));
-        order.sort_by(|&a, &b| paths[a].merit(budget).total_cmp(&paths[b].merit(budget)));
+    fn drop_worst(&mut self, allowance: f32) -> Vec<Candidate> {
+        let Selection { chosen, budget, .. } = &mut self.selection;
+        let (mut total, mut order) = (total_usage(chosen), Vec::from_iter(0..chosen.len()));
+        order.sort_by(|&a, &b| chosen[a].merit(budget).total_cmp(&chosen[b].merit(budget)));
         let excess = order.iter().take_while(|&&index| {
             let is_over = total.greatest() > allowance;
-            total = total.plus(paths[index].usage, -1.0);
-            is_over || paths[index].merit(budget) <= 0.0
+            total = total.plus(chosen[index].usage, -1.0);
+            is_over || chosen[index].merit(budget) <= 0.0
         });
-        let (mut doomed, mut disturbed) = (vec![false; paths.len()], FxHashSet::default());
+        let (mut doomed, mut disturbed) = (vec![false; chosen.len()], FxHashSet::default());
         for &index in excess {
-            // Two paths that stand in for each other both look needless, so one waits for the next survey.
-            let path = &paths[index];
-            if path.worth.rows == 0 || path.blocks.iter().all(|block| !disturbed.contains(block)) {
-                disturbed.extend(path.blocks.iter().copied());
+            // Two that stand in for each other both look needless, so one waits for the next survey.
+            let Candidate { cover, worth, .. } = &chosen[index];
+            if worth.rows == 0.0 || cover.ground().all(|block| !disturbed.contains(&block)) {
+                disturbed.extend(cover.ground());
                 doomed[index] = true;
             }
         }
         let mut doomed = doomed.into_iter();
-        paths.extract_if(.., |_| doomed.next() == Some(true)).collect()
+        chosen.extract_if(.., |_| doomed.next() == Some(true)).collect()
     }
 
-    /// Takes in the rivals that fit, and a few more that beat the worst chosen path.
+    /// Takes in the rivals that fit, and a few more that beat the worst of the chosen.
     fn add_best(&mut self, allowance: f32) {
         self.survey(true);
-        let Selection { paths, budget, .. } = &mut self.selection;
+        let Selection { chosen, budget, .. } = &mut self.selection;
         self.rivals.retain(|rival| rival.merit(budget) > 0.0);
         self.rivals.sort_by(|a, b| b.merit(budget).total_cmp(&a.merit(budget)));
-        let (mut total, mut additions) = (total_usage(paths), BTreeMap::<BlockId, u32>::new());
+        let (mut total, mut additions) = (total_usage(chosen), FxHashMap::<_, u32>::default());
         budget.reweigh(total);
-        let worst = paths.iter().map(|path| path.merit(budget)).fold(f64::INFINITY, f64::min);
-        paths.extend(self.rivals.extract_if(.., |rival| {
-            let is_crowded = rival.blocks.iter().any(|block| additions.get(block) >= Some(&ADDITIONS_PER_BLOCK));
+        let worst = chosen.iter().map(|candidate| candidate.merit(budget)).fold(f64::INFINITY, f64::min);
+        chosen.extend(self.rivals.extract_if(.., |rival| {
+            let is_crowded = rival.cover.ground().any(|block| additions.get(&block) >= Some(&ADDITIONS_PER_BLOCK));
             let after = total.plus(rival.usage, 1.0);
             let is_wanted = after.greatest() <= allowance
                 || (total.greatest() <= allowance * OVERDRAFT && rival.merit(budget) > worst);
             let is_added = is_wanted && !is_crowded && rival.usage.greatest() <= 1.0;
             if is_added {
                 total = after;
-                let distinct: FxHashSet<_> = rival.blocks.iter().copied().collect();
+                let distinct: FxHashSet<_> = rival.cover.ground().collect();
                 distinct.into_iter().for_each(|block| *additions.entry(block).or_default() += 1);
             }
             is_added
         }));
-        self.rivals.truncate(RIVALS / 3);
+        self.rivals.truncate(KEPT_RIVALS);
     }
 
-    /// Adds to the rivals what the last parse suggests.
-    fn propose(&mut self) {
-        let (compiler, budget) = (self.compiler, &self.selection.budget);
-
-        let mut proposals = propose::propose(compiler.trace, &self.selection.parse, budget.max_path);
-        let mut seen = FxHashSet::default();
-        proposals.retain(|proposal| seen.insert(proposal.blocks));
-        proposals.truncate(RIVALS);
-        let new = proposals.iter().filter(|proposal| !self.estimates.contains_key(proposal.blocks));
-        let new: Vec<_> = new.take(ESTIMATES).collect();
-        self.estimates.par_extend(new.par_iter().map(|proposal| {
-            let stride = proposal.places.len().div_ceil(ESTIMATE_SAMPLES);
-            let samples: Vec<_> = proposal.places.iter().step_by(stride).copied().collect();
-            (proposal.blocks.to_vec(), compiler.estimate(proposal.blocks, &samples, proposal.places.len()))
-        }));
-        let path = |proposal: &propose::Proposal| {
-            let size = (*self.estimates.get(proposal.blocks)?)?;
-            Some(Path::new(compiler, budget, proposal.blocks.to_vec(), size))
-        };
-        self.rivals.extend(proposals.iter().filter_map(path));
-        let mut seen: FxHashSet<_> = self.selection.paths.iter().map(|path| path.blocks.clone()).collect();
-        self.rivals.retain(|rival| seen.insert(rival.blocks.clone()));
+    fn propose(&mut self, finder: &mut Rivals) {
+        let proposed = finder.propose(&self.selection, &self.leftover(), &self.tiling());
+        let candidate = |(cover, size)| Candidate::new(self.trace, &self.selection.budget, cover, size);
+        self.rivals.extend(proposed.into_iter().map(candidate));
+        let mut seen: FxHashSet<_> = self.selection.chosen.iter().map(|chosen| chosen.cover.clone()).collect();
+        self.rivals.retain(|rival| seen.insert(rival.cover.clone()));
     }
 }

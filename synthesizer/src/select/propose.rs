@@ -15,16 +15,17 @@ pub struct Proposal<'a> {
     pub blocks: &'a [BlockId],
     /// Where it would run, in order.
     pub places: Vec<Position>,
-    promise: f32,
+    pub promise: f32,
 }
 
 /// Each block left to the stock chips, each two units in a row, and each path less its first or last block.
 /// The most promising come first.
 pub fn propose<'a>(trace: &'a Trace, parse: &[Vec<Unit>], max_path: usize) -> Vec<Proposal<'a>> {
     // Units are told apart by number, which is much quicker than by their blocks.
-    let name = |unit: &Unit| unit.path.map_or(trace.ids[unit.start as usize].0, |path| !(path as u32));
-    let mut found = FxHashMap::<(u32, u32), Vec<Unit>>::default();
-    let mut singles = FxHashMap::<u32, Vec<Unit>>::default();
+    let name =
+        |unit: &Unit| unit.path.map_or((0, trace.ids[unit.start as usize].0), |path| (1 + path as u32, unit.site));
+    let mut found = FxHashMap::<_, Vec<Unit>>::default();
+    let mut singles = FxHashMap::<_, Vec<Unit>>::default();
     for units in parse {
         for pair in units.windows(2) {
             found.entry((name(&pair[0]), name(&pair[1]))).or_default().push(Unit { end: pair[1].end, ..pair[0] });
@@ -35,14 +36,17 @@ pub fn propose<'a>(trace: &'a Trace, parse: &[Vec<Unit>], max_path: usize) -> Ve
     let mut proposals = Vec::new();
     let mut offer = |units: &[Unit], trim: [Position; 2], saving: f32| {
         let blocks = &trace.ids[(units[0].start + trim[0]) as usize..(units[0].end - trim[1]) as usize];
-        let length: usize = blocks.iter().map(|&id| trace.blocks[id].items.len()).sum();
+        let length = trace.items(blocks).count();
         let fits = blocks.len() == 1 || (1..=max_path).contains(&length);
         if fits && blocks.iter().all(|&id| !trace.blocks[id].is_system()) {
             let places = units.iter().map(|unit| unit.start + trim[0]).collect();
             proposals.push(Proposal { blocks, places, promise: saving * units.len() as f32 });
         }
     };
-    let stock_cost = |name: u32| trace.stock_costs.get(name as usize).copied().unwrap_or_default();
+    let stock_cost = |name: (u32, u32)| match name {
+        (0, block) => trace.stock_cost(BlockId(block)),
+        _ => 0.0,
+    };
     for ((first, second), units) in &found {
         offer(units, [0, 0], JOIN_SAVING + (stock_cost(*first) + stock_cost(*second)) / 2.0);
     }

@@ -71,7 +71,7 @@ pub fn assert_no_forgery(set: &ChipSet, run: &Run, rows: usize) {
         if let Some((slot, change)) = forgeries(chip, honest).next() {
             panic!(
                 "the chip at {:#x} accepts slot {slot} ({:?}) changed by {change}",
-                chip.blocks[0], chip.steps[slot]
+                chip.start(), chip.steps[slot]
             );
         }
     }
@@ -134,7 +134,7 @@ fn no_single_cell_of_a_guests_row_can_change_its_outcome() {
             let mut slots = rows[0].clone();
             for (column, change) in chip.circuit.columns.iter().zip([1, 256, (P + 1) / 2].into_iter().cycle()) {
                 slots[column.index()] += change;
-                assert!(!is_forgery(chip, &slots), "{}, chip at {:#x}, {column:?}", guest.name, chip.blocks[0]);
+                assert!(!is_forgery(chip, &slots), "{}, chip at {:#x}, {column:?}", guest.name, chip.start());
                 slots[column.index()] -= change;
             }
             chip.circuit.columns.len()

@@ -31,7 +31,7 @@ pub fn train(program: &Program, inputs: &[Input], options: &Options) -> ChipSet 
         optiprof_profiler::record(program, inputs.len(), |run| Ok(inputs[run].clone()), MAX_INSTRUCTIONS, |_| {});
     let set = synthesize(program, &profile.unwrap(), options, &|| {});
     for (chip, verdict) in set.chips.iter().zip(check_chips(program, &set.chips)) {
-        verdict.unwrap_or_else(|fault| panic!("the checker rejects the chip at {:#x}: {fault}", chip.blocks[0]));
+        verdict.unwrap_or_else(|fault| panic!("the checker rejects the chip at {:#x}: {fault}", chip.start()));
     }
     set
 }
@@ -98,7 +98,7 @@ pub fn state_messages(chip: &Chip, slots: &[i64]) -> Vec<Vec<i64>> {
 pub fn expected_messages(chip: &Chip, slots: &[i64]) -> Vec<Vec<i64>> {
     let clock = slots[Slot::CLOCK.index()];
     let mut messages =
-        vec![vec![chip.blocks[0].into(), clock], vec![slots[chip.next_pc.index()], clock + i64::from(chip.ticks)]];
+        vec![vec![PC, clock], vec![slots[chip.next_pc.index()], clock + i64::from(chip.ticks)]];
     let mut last: Vec<_> = (0..chip.steps.len()).collect();
     for step in &chip.steps {
         if let Step::Write { read, value } = step {

@@ -236,7 +236,7 @@ fn mutate(
                 let verdicts = check_chips(&guest.program, &mutants);
                 assert_eq!(verdicts[0], Ok(()));
                 for (mutant, verdict) in mutants.iter().zip(verdicts).skip(1) {
-                    let place = format!("{}, chip at {:#x}", guest.name, chip.blocks[0]);
+                    let place = format!("{}, chip at {:#x}", guest.name, chip.start());
                     assert!(verdict.is_err() || passes(chip, mutant, &rows[0], rng), "{name}: {place}");
                     (rejected, all) = (rejected + usize::from(verdict.is_err()), all + 1);
                 }

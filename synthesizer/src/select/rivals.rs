@@ -1,0 +1,109 @@
+//! Finds the candidates that a round looks at, and estimates the size of each once.
+
+use optiprof_fallback::Tiling;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::families::{Families, Name};
+use super::leftover::{Leftover, Stretches};
+use super::propose::{Proposal, propose};
+use super::tiles::Tiles;
+use super::{Cover, Selection};
+use crate::compile::{Compiler, Size};
+use crate::trace::Sample;
+
+/// The paths that a round surveys, and how many of them it may compile.
+pub const PATHS: [usize; 2] = [6000, 2000];
+/// The same for families of paths, and for tiles.
+const FAMILIES: [usize; 2] = [600, 200];
+const TILES: [usize; 2] = [300, 150];
+/// The runs that an estimate is compiled from.
+const ESTIMATE_SAMPLES: usize = 40;
+
+pub struct Rivals<'a> {
+    compiler: &'a Compiler<'a>,
+    shapes: Option<(Families<'a>, Tiles)>,
+    /// `None` for what can have no chip.
+    estimates: FxHashMap<Cover, Option<Size>>,
+    families: FxHashMap<Name, Option<(Cover, Size)>>,
+}
+
+impl<'a> Rivals<'a> {
+    pub fn new(compiler: &'a Compiler, stretches: &Stretches) -> Self {
+        let (trace, options) = (compiler.trace, compiler.options);
+        // With a chip for every block, shapes would add nothing.
+        let shapes =
+            (options.shapes && !options.unbounded).then(|| (Families::new(trace), Tiles::new(trace, stretches)));
+        Self { compiler, shapes, estimates: FxHashMap::default(), families: FxHashMap::default() }
+    }
+
+    /// What the last parse suggests.
+    pub fn propose(&mut self, selection: &Selection, leftover: &Leftover, tiling: &Tiling) -> Vec<(Cover, Size)> {
+        let mut proposals = propose(self.compiler.trace, &selection.parse, selection.budget.max_path);
+        let mut rivals = self.families(&proposals);
+        let mut seen = FxHashSet::default();
+        proposals.retain(|proposal| seen.insert(proposal.blocks));
+        let paths: Vec<_> = proposals.iter().take(PATHS[0]).map(|proposal| Cover::path(proposal.blocks)).collect();
+        rivals.extend(self.sized(paths, PATHS[1], |index, _| {
+            let places = proposals[index].places.iter();
+            thinned(places.map(|&position| Sample { position, offset: 0, site: 0 }))
+        }));
+        if let Some((_, tiles)) = &self.shapes {
+            let known = |tile: &Cover| Some(self.estimates.get(tile)?.map_or(f32::INFINITY, |size| size.cost));
+            let tiles = tiles.propose(leftover, tiling, known).into_iter().take(TILES[0]).cloned().collect();
+            rivals.extend(self.sized(tiles, TILES[1], |_, tile| leftover.samples(tile, ESTIMATE_SAMPLES)));
+        }
+        rivals
+    }
+
+    /// Those that can have a chip, after the first `most` new ones have been compiled.
+    fn sized(
+        &mut self,
+        covers: Vec<Cover>,
+        most: usize,
+        samples: impl Fn(usize, &Cover) -> (Vec<Sample>, usize) + Sync,
+    ) -> Vec<(Cover, Size)> {
+        let new = covers.iter().enumerate().filter(|(_, cover)| !self.estimates.contains_key(cover));
+        let (new, compiler) = (Vec::from_iter(new.take(most)), self.compiler);
+        let estimate =
+            |(index, cover): (usize, &Cover)| (cover.clone(), estimate(compiler, cover, samples(index, cover)));
+        self.estimates.par_extend(new.into_par_iter().map(estimate));
+        covers.into_iter().filter_map(|cover| Some((*self.estimates.get(&cover)?)?).map(|size| (cover, size))).collect()
+    }
+
+    /// A family promises what its proposed paths do together.
+    fn families(&mut self, proposals: &[Proposal]) -> Vec<(Cover, Size)> {
+        let Some((families, _)) = &self.shapes else { return Vec::new() };
+        let names: Vec<Vec<_>> =
+            proposals.par_iter().map(|proposal| families.names(proposal.blocks).collect()).collect();
+        let (mut numbers, mut proposed) = (FxHashMap::default(), Vec::new());
+        for (name, proposal) in
+            names.iter().zip(proposals).flat_map(|(names, path)| names.iter().map(move |&name| (name, path)))
+        {
+            let number = *numbers.entry(name).or_insert(proposed.len());
+            proposed.extend((number == proposed.len()).then_some((name, proposal.blocks, 0.0)));
+            proposed[number].2 += proposal.promise;
+        }
+        proposed.retain(|(name, ..)| !matches!(self.families.get(name), Some(None)));
+        proposed.sort_by(|a, b| b.2.total_cmp(&a.2));
+        proposed.truncate(FAMILIES[0]);
+        let new = proposed.iter().filter(|(name, ..)| !self.families.contains_key(name));
+        let (new, compiler) = (Vec::from_iter(new.take(FAMILIES[1])), self.compiler);
+        self.families.par_extend(new.into_par_iter().map(|&(name, blocks, _)| {
+            let sized = |(cover, runs): (Cover, Vec<Sample>)| {
+                estimate(compiler, &cover, thinned(runs.into_iter())).map(|size| (cover, size))
+            };
+            (name, families.find(name, blocks).and_then(sized))
+        }));
+        proposed.iter().filter_map(|(name, ..)| self.families.get(name)?.clone()).collect()
+    }
+}
+
+fn thinned(runs: impl ExactSizeIterator<Item = Sample>) -> (Vec<Sample>, usize) {
+    let population = runs.len();
+    (runs.step_by(population.div_ceil(ESTIMATE_SAMPLES)).collect(), population)
+}
+
+fn estimate(compiler: &Compiler, cover: &Cover, (samples, population): (Vec<Sample>, usize)) -> Option<Size> {
+    compiler.estimate(&cover.code(compiler.trace), &samples, population)
+}
