@@ -4,4 +4,4 @@ mod assembler;
 mod random;
 
 pub use assembler::{DATA, assemble};
-pub use random::{random_input, random_program};
+pub use random::{random_copies, random_input, random_program};

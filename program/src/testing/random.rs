@@ -18,8 +18,19 @@ const EDGE_WORDS: [u32; 10] = [0, 1, 255, 256, 0xffff, 0x1_0000, 0x7800_0001, 0x
 
 /// Assembly text. `x1` to `x9` hold values, `x20` walks the input, and `x21` points at scratch memory.
 pub fn random_program(seed: u64) -> String {
-    let mut writer = Writer { rng: ChaCha8Rng::seed_from_u64(seed), labels: 0 };
-    let (body, function) = (writer.statements(14, true), writer.statements(4, false));
+    let mut writer = Writer { rng: ChaCha8Rng::seed_from_u64(seed), labels: 0, copy: 0 };
+    around(&writer.statements(14, true), &writer.statements(4, false))
+}
+
+/// As [`random_program`], with a body of six copies of some statements that differ in registers and numbers.
+pub fn random_copies(seed: u64) -> String {
+    let writer = |copy: i32| Writer { rng: ChaCha8Rng::seed_from_u64(seed), labels: 1000 * copy as usize, copy };
+    // Paths end at a `reveal`, so none spans the copies.
+    let body: String = (1..=6).map(|copy| writer(copy).statements(8, true) + "; reveal x0, x3, 0;").collect();
+    around(&body, &writer(0).statements(4, false))
+}
+
+fn around(body: &str, function: &str) -> String {
     format!(
         "input; addi x20, x31, 0; slli x30, x30, 2; add x30, x30, x20; lui x21, 32
          again: lw x1, 0(x20); lw x2, 4(x20)
@@ -46,11 +57,14 @@ pub fn random_input(seed: u64, words: usize, small: bool) -> Input {
 struct Writer {
     rng: ChaCha8Rng,
     labels: usize,
+    /// How far registers and numbers are moved from what `rng` gives.
+    copy: i32,
 }
 
 impl Writer {
     fn register(&mut self) -> String {
-        format!("x{}", [0, 1, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9].choose(&mut self.rng).unwrap())
+        let drawn = *[0, 1, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9].choose(&mut self.rng).unwrap();
+        format!("x{}", if drawn < 3 { drawn } else { 3 + (drawn - 3 + self.copy) % 7 })
     }
 
     fn label(&mut self) -> String {
@@ -83,6 +97,7 @@ impl Writer {
         let [rd, rs1, rs2] = [(); 3].map(|()| self.register());
         let rng = &mut self.rng;
         let immediate = *[-2048, -256, -1, 0, 1, 3, 127, 255, 256, rng.random_range(-2048..2048)].choose(rng).unwrap();
+        let immediate = immediate ^ (self.copy * 53);
         match rng.random_range(0..12) {
             0..=5 => format!("{} {rd}, {rs1}, {rs2}", REGISTER_OPS.choose(rng).unwrap()),
             6..=8 => format!("{} {rd}, {rs1}, {immediate}", IMMEDIATE_OPS.choose(rng).unwrap()),
@@ -104,7 +119,11 @@ impl Writer {
         let allowed: Vec<_> = ACCESSES.into_iter().filter(|&(_, size)| mask == 0 || size <= alignment).collect();
         for _ in 0..self.rng.random_range(1..5) {
             let (name, size) = *allowed.choose(&mut self.rng).unwrap();
-            text += &format!("; {name} {}, {}({base})", self.register(), size * self.rng.random_range(-3..6));
+            text += &format!(
+                "; {name} {}, {}({base})",
+                self.register(),
+                size * (self.rng.random_range(-3..6) + self.copy * self.copy)
+            );
         }
         text
     }

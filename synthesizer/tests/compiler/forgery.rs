@@ -12,24 +12,26 @@ use optiprof_synthesizer::Options;
 use rayon::prelude::*;
 
 use crate::guests::GUESTS;
-use crate::harness::{Run, UNLIMITED, checked_run, each_pair, expected_messages, state_messages, train, witness};
+use crate::harness::{
+    Run, UNLIMITED, checked_run, each_pair, expected_messages, site_of, state_messages, train, witness,
+};
 
 const CHANGES: [i64; 9] = [1, -1, 2, 256, -256, 1 << 16, P, -P, (P + 1) / 2];
 
 fn forge(chip: &Chip, honest: &[i64], changed: usize, change: i64) -> Vec<i64> {
-    let mut slots = honest.to_vec();
+    let (mut slots, site) = (honest.to_vec(), site_of(chip, honest).unwrap_or_default());
     slots[changed] += change;
     for (index, step) in chip.steps.iter().enumerate().skip(changed + 1) {
         if !matches!(step, Step::Read { .. } | Step::Previous) {
-            slots[index] = step.apply(|slot| slots[slot.index()]);
+            slots[index] = step.apply(site, |slot| slots[slot.index()]);
         }
     }
     slots
 }
 
 /// The record of the state that the row receives, if the buses can hold such a state.
-fn received(messages: &[Vec<i64>]) -> Option<Vec<u32>> {
-    let mut record = vec![messages[0][1] as u32];
+fn received(site: usize, messages: &[Vec<i64>]) -> Option<Vec<u32>> {
+    let mut record = vec![site as u32, messages[0][1] as u32];
     for received in messages[2..].iter().step_by(2) {
         let is_word = received[1] % 4 == 0 && received[1] < 1 << 29 && received[2..6].iter().all(|&byte| byte < 256);
         (is_word && received[6] < 1 << 29).then_some(())?;
@@ -43,7 +45,7 @@ fn is_forgery(chip: &Chip, slots: &[i64]) -> bool {
         return false;
     }
     let messages = state_messages(chip, slots);
-    let Some(record) = received(&messages) else { return false };
+    let Some(record) = site_of(chip, slots).and_then(|site| received(site, &messages)) else { return false };
     let honest = witness(chip, &record);
     let leaves_path = |step: &Step| matches!(*step, Step::Require { zero, check: optiprof_chip::Check::Direction } if honest[zero.index()] != 0);
     let goes_back_in_time = messages[2..].chunks(2).any(|pair| pair[0][6] >= pair[1][6]);
@@ -69,10 +71,7 @@ pub fn assert_no_forgery(set: &ChipSet, run: &Run, rows: usize) {
         set.chips.iter().zip(&run.rows).flat_map(|(chip, all)| all.iter().take(rows).map(move |row| (chip, row)))
     {
         if let Some((slot, change)) = forgeries(chip, honest).next() {
-            panic!(
-                "the chip at {:#x} accepts slot {slot} ({:?}) changed by {change}",
-                chip.start(), chip.steps[slot]
-            );
+            panic!("the chip at {:#x} accepts slot {slot} ({:?}) changed by {change}", chip.start(), chip.steps[slot]);
         }
     }
 }

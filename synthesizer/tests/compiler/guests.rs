@@ -41,5 +41,8 @@ pub static GUESTS: LazyLock<Vec<Guest>> = LazyLock::new(|| {
         let set = train(&program, &training, &Options::default());
         Guest { run: checked_run(&program, &set, &tests[0], UNLIMITED), name, program, set }
     };
-    files("guests/bin").into_iter().map(guest).collect()
+    // Those with a configuration of their own run extensions, which the harness has no AIRs for.
+    let is_plain =
+        |elf: &PathBuf| !elf.with_file_name("..").join(elf.file_stem().unwrap()).join("openvm.toml").exists();
+    files("guests/bin").into_iter().filter(is_plain).map(guest).collect()
 });

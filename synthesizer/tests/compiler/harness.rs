@@ -72,6 +72,15 @@ pub fn witness(chip: &Chip, record: &[u32]) -> Vec<i64> {
     slots
 }
 
+/// The site that the row finds in the table, if it finds one.
+pub fn site_of(chip: &Chip, slots: &[i64]) -> Option<usize> {
+    let fields = || chip.site_lookup().into_iter().flat_map(|lookup| &lookup.fields);
+    (0..chip.site_count()).find(|&site| {
+        let listed = |slot: Slot| chip.steps[slot.index()].apply(site, |_| 0);
+        fields().all(|field| field.evaluate_in_field(listed) == field.evaluate_in_field(|slot| slots[slot.index()]))
+    })
+}
+
 /// Runs with chips and without. The two must end alike, and every row must satisfy its chip.
 pub fn checked_run(program: &Program, set: &ChipSet, input: &Input, limits: Limits) -> Run {
     let stock = run(program, &ChipSet::default(), input, UNLIMITED).unwrap();
@@ -96,9 +105,9 @@ pub fn state_messages(chip: &Chip, slots: &[i64]) -> Vec<Vec<i64>> {
 
 /// What the row's steps did to the machine, as the buses must see it.
 pub fn expected_messages(chip: &Chip, slots: &[i64]) -> Vec<Vec<i64>> {
-    let clock = slots[Slot::CLOCK.index()];
-    let mut messages =
-        vec![vec![PC, clock], vec![slots[chip.next_pc.index()], clock + i64::from(chip.ticks)]];
+    let (clock, site) = (slots[Slot::CLOCK.index()], site_of(chip, slots).expect("a row is at a site"));
+    let pc = chip.sites().nth(site).unwrap().1[0].pc;
+    let mut messages = vec![vec![pc.into(), clock], vec![slots[chip.next_pc.index()], clock + i64::from(chip.ticks)]];
     let mut last: Vec<_> = (0..chip.steps.len()).collect();
     for step in &chip.steps {
         if let Step::Write { read, value } = step {

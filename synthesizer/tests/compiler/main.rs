@@ -9,6 +9,7 @@ mod harness;
 mod mutation;
 mod random;
 mod selection;
+mod shapes;
 
 #[global_allocator]
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;

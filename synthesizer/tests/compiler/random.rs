@@ -2,7 +2,7 @@
 
 use optiprof_fallback::Limits;
 use optiprof_program::Config;
-use optiprof_program::testing::{assemble, random_input, random_program};
+use optiprof_program::testing::{assemble, random_copies, random_input, random_program};
 use optiprof_synthesizer::Options;
 use rayon::prelude::*;
 
@@ -19,19 +19,25 @@ fn seeds() -> Vec<u64> {
     (setting("OPTIPROF_FIRST_SEED", 0)..).take(setting("OPTIPROF_PROGRAMS", 120) as usize).collect()
 }
 
+/// Every fourth repeats its code, with few chips to go round, so that shapes take much of it.
+fn source(seed: u64) -> String {
+    if seed % 4 == 3 { random_copies(seed) } else { random_program(seed) }
+}
+
 /// Gives the instructions that were fused, all instructions, and the chips.
 fn check(seed: u64) -> [u64; 3] {
     let mut config = Config::default();
     if seed.is_multiple_of(13) {
         config.app.app_vm_config.system.config.memory_config.decomp = 15;
     }
-    let program = assemble(&random_program(seed), config);
+    let program = assemble(&source(seed), config);
     let options = Options {
         optimism: !seed.is_multiple_of(5),
         superblocks: !seed.is_multiple_of(7),
+        shapes: !seed.is_multiple_of(17),
         public_inputs: seed.is_multiple_of(11),
         min_hit: if seed.is_multiple_of(3) { 0.7 } else { 0.95 },
-        max_chips: 24,
+        max_chips: if seed % 4 == 3 { 12 } else { 24 },
         ..Options::default()
     };
     let small = seed.is_multiple_of(2);
@@ -56,7 +62,7 @@ fn random_programs_end_as_on_the_stock_vm_and_admit_no_forgery() {
         }
         println!("up to seed {:?}: {totals:?} fused, instructions and chips; failed: {failed:?}", seeds.last());
     }
-    assert!(failed.is_empty(), "{failed:?} fail. The first is:\n{}", random_program(failed[0]));
+    assert!(failed.is_empty(), "{failed:?} fail. The first is:\n{}", source(failed[0]));
     assert!(totals[0] * 10 > totals[1] * 7, "chips prove too little");
 }
 
