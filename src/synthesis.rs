@@ -28,6 +28,9 @@ pub struct Settings {
 pub struct Synthesized {
     pub set: String,
     pub chips: usize,
+    /// Those of the chips that serve several sites, and their sites.
+    pub shapes: usize,
+    pub sites: usize,
     pub columns: usize,
     pub messages: usize,
     pub facts: usize,
@@ -118,6 +121,8 @@ impl Workspace {
         Ok(Synthesized {
             set: manifest.id,
             chips: chips.chips.len(),
+            shapes: chips.shapes().count(),
+            sites: chips.shapes().map(|(_, chip)| chip.site_count()).sum(),
             columns: chips.chips.iter().map(|chip| chip.circuit.columns.len()).sum(),
             messages: chips.chips.iter().map(|chip| chip.circuit.messages.len()).sum(),
             facts: chips.chips.iter().map(|chip| chip.facts().count()).sum(),

@@ -98,6 +98,11 @@ impl<'a> Prover<'a> {
         self.program = program;
     }
 
+    /// Makes this a dishonest prover who fills the key's circuits by the steps of other chips.
+    pub fn borrow_rows(&mut self, set: &'a ChipSet) {
+        self.set = set;
+    }
+
     fn traces(&mut self, mut segment: Segment, selector: &mut Selector) -> Result<ProvingContext<Backend>, Error> {
         self.vm.stock.transport_init_memory_to_device(&self.initial_memory(&segment));
         // Ours come first, so that their lookups are counted before the stock tables are filled.

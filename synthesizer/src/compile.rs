@@ -94,6 +94,15 @@ impl Compiler<'_> {
         (lowered.evidence.expected_hit_rate() > 0.0).then_some(size)
     }
 
+    /// The chip with no facts at all.
+    pub fn careful(&self, sites: &[Site], samples: &[Sample]) -> Option<Chip> {
+        let options = Options { optimism: false, ..self.options.clone() };
+        let lifted = Compiler { options: &options, ..*self }.lift(sites, samples, samples.len())?;
+        let lowered = self.lower(&lifted, (Facts::None, Timing::Unknown, f32::INFINITY))?;
+        let cost = size(&lowered).cost;
+        Some(self.chip(sites, &lifted, lowered, cost))
+    }
+
     /// The circuits whose facts meet the hit rate, and last the careful one, which has no facts about values or time.
     pub fn variants(&self, sites: &[Site], lifted: &Lifted, planned_cost: f32) -> Vec<Variant> {
         let most = lifted.evidence.policy.facts;
@@ -155,8 +164,7 @@ mod tests {
             let mut trace = Trace::new(&program, &profile, &selects);
             let (first, usual) = (trace.ids[0], trace.ids[1]);
             let other = trace.blocks.at(trace.blocks[usual].start() + 4).unwrap();
-            let samples: Vec<_> =
-                trace.positions(first).iter().map(|&position| Sample { position, offset: 0, site: 0 }).collect();
+            let samples: Vec<_> = trace.positions(first).iter().map(|&position| Sample::at(position, 0)).collect();
             let compiler = Compiler { trace: &trace, options: &Options::default(), plain_size: 0 };
             let sizes = [usual, other].map(|next| {
                 compiler.estimate(&Cover::path(&[first, next]).code(&trace), &samples, samples.len()).is_some()

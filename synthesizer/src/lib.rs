@@ -1,6 +1,7 @@
 //! Compiles a profile into fused chips.
 
 mod compile;
+mod every_block;
 mod evidence;
 mod lift;
 mod likeness;
@@ -71,7 +72,10 @@ pub fn synthesize(program: &Program, profile: &Profile, options: &Options, progr
     // timing, so the choice is settled on real sizes before the circuits are final.
     let sizes = circuits(&compiler, &stretches, &estimated).iter().map(Circuits::size).collect();
     let selection = select::refit(&trace, &stretches, estimated, sizes);
-    let chips = twins::choose(circuits(&compiler, &stretches, &selection), &selection.budget.whole());
+    let mut chips = twins::choose(circuits(&compiler, &stretches, &selection), &selection.budget.whole());
+    if options.unbounded {
+        chips.extend(every_block::careful_chips(&compiler, &chips));
+    }
     ChipSet { selects: selects.clone(), chips }
 }
 
@@ -82,7 +86,7 @@ fn circuits(compiler: &Compiler, stretches: &Stretches, selection: &Selection) -
     let of_tile = |cover: &Cover| if cover.is_tile { leftover.samples(cover, TILE_SAMPLES).0 } else { Vec::new() };
     let mut samples: Vec<_> = covers.iter().map(of_tile).collect();
     for unit in parse.iter().flatten() {
-        unit.path.inspect(|&path| samples[path].push(Sample { position: unit.start, offset: 0, site: unit.site }));
+        unit.path.inspect(|&path| samples[path].push(Sample::at(unit.start, unit.site)));
     }
     let code: Vec<_> = covers.iter().map(|cover| cover.code(trace)).collect();
     let lifted = code.par_iter().zip(&samples).map(|(sites, samples)| compiler.lift(sites, samples, samples.len()));

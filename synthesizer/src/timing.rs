@@ -22,9 +22,7 @@ pub fn observe(trace: &Trace, parse: &[Vec<Unit>], paths: &mut [Option<Lifted>],
         let mut clock = Clock::new(trace, units.first().map_or(0, |unit| unit.start));
         for unit in units {
             match unit.path.and_then(|path| Some((paths[path].as_ref()?, &mut seen[path]))) {
-                Some((lifted, seen)) => {
-                    clock.row(Sample { position: unit.start, offset: 0, site: unit.site }, lifted, seen)
-                }
+                Some((lifted, seen)) => clock.row(Sample::at(unit.start, unit.site), lifted, seen),
                 None => (unit.start..unit.end).for_each(|position| clock.stock_block(position)),
             }
         }

@@ -24,6 +24,13 @@ pub struct Sample {
     pub site: u32,
 }
 
+impl Sample {
+    /// Of a path, which starts where a block does.
+    pub fn at(position: Position, site: u32) -> Self {
+        Self { position, offset: 0, site }
+    }
+}
+
 pub struct Trace<'a> {
     pub program: &'a Program,
     pub profile: &'a Profile,
@@ -77,6 +84,11 @@ impl<'a> Trace<'a> {
             trace.replay(index as u32, window);
             trace.windows.push(start..trace.ids.len());
         }
+        // Blocks that ran outside the windows come last.
+        let jumps = profile.edges.keys().map(|&(_, target)| target);
+        let systems = profile.cells.keys().filter(|&&pc| matches!(program.at(pc), Instruction::System(_)));
+        let starts = jumps.chain(systems.map(|pc| pc + 4)).filter(|pc| profile.cells.contains_key(pc));
+        starts.for_each(|pc| _ = trace.blocks.at(pc));
         let no_tiles = Tiling::new(program, Vec::new());
         trace.stock_costs = trace.blocks.all().iter().map(|block| no_tiles.cost(block)).collect();
         trace.positions = vec![Vec::new(); trace.stock_costs.len()];

@@ -8,6 +8,7 @@ mod failures;
 mod harness;
 mod keys;
 mod precompiles;
+mod shapes;
 mod soundness;
 mod stored;
 mod writing;

@@ -13,13 +13,13 @@ use optiprof_synthesizer::{Options, synthesize};
 
 use crate::harness::{Project, elf, turn};
 
-const MAX_INSTRUCTIONS: u64 = 1 << 20;
+pub const MAX_INSTRUCTIONS: u64 = 1 << 20;
 
 pub fn parameters() -> Parameters {
     parameters_with_height(19)
 }
 
-fn limits(program: &Program) -> SegmentLimits {
+pub fn limits(program: &Program) -> SegmentLimits {
     SegmentLimits::new(&program.config, &parameters(), 12).unwrap()
 }
 
@@ -31,13 +31,13 @@ pub fn train(program: &Program, inputs: [Input; 2]) -> ChipSet {
     set
 }
 
-fn prove(prover: &mut Prover, program: &Program, input: &Input, dishonest: bool) -> Result<AppProof, Error> {
+pub fn prove(prover: &mut Prover, program: &Program, input: &Input, dishonest: bool) -> Result<AppProof, Error> {
     prover.prove_with(input, MAX_INSTRUCTIONS, limits(program).optimised, &|_| {}, |selector| {
         selector.dishonest = dishonest
     })
 }
 
-fn verify(prover: &Prover, program: &Program, proof: &AppProof) -> Result<Vec<u8>, Error> {
+pub fn verify(prover: &Prover, program: &Program, proof: &AppProof) -> Result<Vec<u8>, Error> {
     proof.verify(&prover.key, exe_commitment(program, &parameters()).unwrap())
 }
 

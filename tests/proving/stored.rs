@@ -132,7 +132,7 @@ fn a_changed_recursion_key_is_blamed_and_not_the_proof() {
 fn a_later_format_is_neither_read_nor_replaced() {
     for folder in ["optiprof", "optiprof/profile", SET] {
         let (project, name) = (Project::stored(), format!("{folder}/manifest.json"));
-        project.write(&name, r#"{"format": 2, "unheard of": true}"#);
+        project.write(&name, r#"{"format": 3, "unheard of": true}"#);
         let writers: &[&[&str]] =
             if folder == SET { &[] } else { &[SYNTHESIZE, &["record", "counter.elf", "--input", "input"]] };
         for command in [MEASURE, VERIFY].iter().chain(writers) {

@@ -23,10 +23,11 @@ pub fn recorded(recorded: &Recorded) -> String {
 }
 
 pub fn synthesized(made: &Synthesized) -> String {
-    let Synthesized { chips, columns, messages, facts, seconds, folder, .. } = made;
+    let Synthesized { chips, shapes, sites, columns, messages, facts, seconds, folder, .. } = made;
     let note = if made.unbounded { format!(" ({UNBOUNDED})") } else { String::new() };
+    let shapes = if *shapes > 0 { format!(", {shapes} of them shapes for {sites} sites,") } else { String::new() };
     format!(
-        "Made {chips} chips with {columns} columns, {messages} messages and {facts} facts in {seconds:.1} s: {}{note}",
+        "Made {chips} chips{shapes} with {columns} columns, {messages} messages and {facts} facts in {seconds:.1} s: {}{note}",
         folder.display()
     )
 }

@@ -209,7 +209,8 @@ impl Lifter<'_> {
     fn clashes(&mut self, spot: Spot) -> bool {
         let pointer = self.pointer(spot);
         let others: Vec<_> = self.usable(true).into_iter().filter(|other| other.spot.view != spot.view).collect();
-        if others.iter().any(|other| self.is_secret_address(pointer) || self.is_secret_address(other.pointer)) {
+        let mut pointers = others.iter().map(|other| other.pointer).chain([pointer]);
+        if !others.is_empty() && pointers.any(|pointer| self.is_secret_address(pointer)) {
             return true;
         }
         let distances: Vec<_> = others.iter().map(|other| Linear::from(pointer) - other.pointer).collect();

@@ -19,7 +19,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::evidence::{Evidence, Policy};
 use crate::likeness::numbers;
-use crate::secrets::{are_few, may_be_secret};
+use crate::secrets::BySite;
 use crate::trace::{Sample, Trace};
 
 pub struct Lifted {
@@ -95,6 +95,7 @@ pub fn lift(trace: &Trace, sites: &[Site], samples: &[Sample], policy: Policy, p
         sites,
         samples,
         sampled_registers: samples.iter().map(|&sample| trace.registers(sample)).collect(),
+        by_site: BySite::new(samples, sites.len()),
         index: 0,
         plain_size,
         graph: Graph::new(evidence),
@@ -134,6 +135,7 @@ struct Lifter<'a> {
     sites: &'a [Site],
     samples: &'a [Sample],
     sampled_registers: Vec<[u32; 32]>,
+    by_site: BySite,
     /// Of the item that is being lifted.
     index: usize,
     plain_size: u32,
@@ -299,7 +301,7 @@ impl Lifter<'_> {
         let previous = self.graph.evidence.push(Step::Previous);
         if self.is_secret_address(pointer) {
             [before, previous].into_iter().for_each(|slot| self.graph.evidence.conceal(slot));
-        } else if may_be_secret(self.graph.evidence.values(before), self.plain_size) {
+        } else if self.by_site.may_be_secret(self.graph.evidence.values(before), self.plain_size) {
             self.graph.evidence.conceal(before);
         }
         self.accesses.push(Access { place, pointer, tick, before, after: before, skipped: self.words.reaches.len() });
@@ -308,7 +310,7 @@ impl Lifter<'_> {
 
     /// Whatever is learnt of the word at such an address says where the address is.
     fn is_secret_address(&self, pointer: Slot) -> bool {
-        self.graph.evidence.is_concealed(&pointer.into()) && are_few(self.graph.evidence.values(pointer))
+        self.graph.evidence.is_concealed(&pointer.into()) && self.by_site.has_few(self.graph.evidence.values(pointer))
     }
 
     fn write_back(&mut self, access: usize) {

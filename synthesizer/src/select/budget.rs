@@ -2,9 +2,9 @@
 
 use optiprof_chip::cost;
 
-use crate::Options;
 use crate::compile::Size;
 use crate::trace::Trace;
+use crate::{Options, every_block};
 
 /// What a leaf proof of four segments can take, less the stock AIRs' share.
 const MAX_COLUMNS: f32 = 28_500.0;
@@ -58,7 +58,10 @@ impl Budget {
         let recursion = TYPICAL_SAVING * mean_run + cost::SECOND;
         let chips = options.max_chips as f32;
         let (whole_limits, max_path) = match options.unbounded {
-            true => ([ANY, ANY, ANY, ANY, UNBOUNDED_INSTRUCTIONS], UNBOUNDED_PATH_INSTRUCTIONS),
+            true => {
+                let kept_back = trace.items(&every_block::blocks(trace)).count() as f32;
+                ([ANY, ANY, ANY, ANY, UNBOUNDED_INSTRUCTIONS - kept_back], UNBOUNDED_PATH_INSTRUCTIONS)
+            }
             false => ([chips, MAX_COLUMNS, MAX_MESSAGES, recursion, ANY], MAX_PATH_INSTRUCTIONS),
         };
         // A little over a whole number, so that rounding loses no chip.

@@ -70,7 +70,7 @@ impl<'a> Families<'a> {
         let samples = found
             .iter()
             .zip(0..)
-            .flat_map(|((_, runs), site)| runs.iter().map(move |&position| Sample { position, offset: 0, site }));
+            .flat_map(|((_, runs), site)| runs.iter().map(move |&position| Sample::at(position, site)));
         let mut samples: Vec<_> = samples.collect();
         samples.sort_unstable();
         let cover = Cover { sites: found.iter().map(|(ids, _)| ids.to_vec()).collect(), is_tile: false };

@@ -46,7 +46,7 @@ impl<'a> Rivals<'a> {
         let paths: Vec<_> = proposals.iter().take(PATHS[0]).map(|proposal| Cover::path(proposal.blocks)).collect();
         rivals.extend(self.sized(paths, PATHS[1], |index, _| {
             let places = proposals[index].places.iter();
-            thinned(places.map(|&position| Sample { position, offset: 0, site: 0 }))
+            thinned(places.map(|&position| Sample::at(position, 0)))
         }));
         if let Some((_, tiles)) = &self.shapes {
             let known = |tile: &Cover| Some(self.estimates.get(tile)?.map_or(f32::INFINITY, |size| size.cost));

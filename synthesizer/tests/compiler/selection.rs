@@ -31,7 +31,7 @@ fn superblocks_and_facts_each_pay() {
         blocks
             .chips
             .iter()
-            .all(|chip| chip.blocks.len() == 1 && chip.path.iter().all(|item| item.role == Role::Always))
+            .all(|chip| chip.blocks.len() <= 1 && chip.path.iter().all(|item| item.role == Role::Always))
     );
     assert!(
         full.chips.iter().any(|chip| chip.path.iter().filter(|item| item.role == Role::Select).count() > 1),

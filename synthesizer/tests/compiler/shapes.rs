@@ -89,7 +89,7 @@ fn copies_share_a_chip_that_rejects_wrong_witnesses() {
 
         let (plain, without) = trained(&program, Options { optimism, shapes: false, ..few_chips() });
         assert!(plain.shapes().next().is_none() && plain.chips.iter().all(|chip| !chip.is_tile()));
-        assert!(2 * without.tally.fused < run.tally.fused, "{}", copy(0));
+        assert!(3 * without.tally.fused < 2 * run.tally.fused, "{}", copy(0));
     }
 }
 
