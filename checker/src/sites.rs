@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use optiprof_chip::{Chip, Slot, Step};
+use optiprof_chip::{Chip, Rule, Slot, Step};
 use optiprof_program::AluOp;
 
 use crate::algebra::Expr;
@@ -13,7 +13,9 @@ use crate::integers::Interval;
 use crate::{Checked, require};
 
 /// Each site is followed through the whole chip, so this keeps the time linear.
-const MAX_PARTS_AN_INSTRUCTION: usize = 1024;
+const MAX_PARTS_AN_INSTRUCTION: usize = 2048;
+/// The laws of expansions are long.
+const EXPANSION_PARTS: usize = 256;
 
 pub struct Sites<'a> {
     chip: &'a Chip,
@@ -24,7 +26,12 @@ pub struct Sites<'a> {
 impl<'a> Sites<'a> {
     /// The chip is well formed, so it has one lookup at most, and each field of that is a parameter's column.
     pub fn new(chip: &'a Chip) -> Checked<Self> {
-        let parts = chip.steps.len() + chip.derivation.rewrites.len() + chip.derivation.lemmas.len();
+        let rewrites = chip
+            .derivation
+            .rewrites
+            .iter()
+            .map(|rewrite| if rewrite.rule == Rule::Expand { EXPANSION_PARTS } else { 1 });
+        let parts = chip.steps.len() + rewrites.sum::<usize>() + chip.derivation.lemmas.len();
         let is_brief = chip.other_sites.iter().all(|site| parts <= MAX_PARTS_AN_INSTRUCTION * site.path.len());
         require(is_brief, "the derivation takes too much work for its size")?;
         let cells = chip.site_lookup().into_iter().flat_map(|lookup| &lookup.fields).flat_map(|field| &field.terms);

@@ -1,5 +1,7 @@
 //! What a chip must be for any code to run it. Whether it is also sound is the checker's question.
 
+use std::collections::BTreeSet;
+
 use optiprof_program::{Blocks, Instruction, Item, Program, Space, System};
 
 use crate::{Bus, Chip, ChipSet, Linear, MAX_SITE_FIELDS, Message, Slot, Step};
@@ -36,6 +38,13 @@ fn is_straight_code(program: &Program, path: &[Item]) -> bool {
 
 impl Chip {
     pub fn wellformed(&self, program: &Program) -> Result<(), &'static str> {
+        // Before the rest, which takes time by the number of these.
+        let registers = self.steps.iter().filter(|step| matches!(step, Step::Read { space: Space::Registers, .. }));
+        if registers.count() > 31 {
+            return Err("it touches a register twice");
+        }
+        let starts: BTreeSet<_> =
+            self.sites().map(|(blocks, path)| (blocks, path.first().map(|item| item.pc))).collect();
         let (circuit, is_slot) = (&self.circuit, |slot: &Slot| slot.index() < self.steps.len());
         let exists = |&pc: &u32| program.at(pc) != Instruction::System(System::Missing);
         let is_column = |slot: Slot| circuit.columns.binary_search(&slot).is_ok();
@@ -65,6 +74,7 @@ impl Chip {
         };
         let conditions = [
             (self.sites().all(has_start), "it has no start"),
+            (starts.len() == self.site_count(), "it lists a site twice"),
             (
                 self.pcs.iter().chain(self.sites().flat_map(|site| site.0)).all(exists),
                 "it names a pc where the program has no instruction",
@@ -99,8 +109,7 @@ impl Chip {
             && match *step {
                 Step::Clock => index == Slot::CLOCK.index(),
                 Step::Read { space, pointer, tick } => {
-                    let is_register = self.is_register(pointer);
-                    (space == Space::Memory || (space == Space::Registers && is_register))
+                    (space == Space::Memory || (space == Space::Registers && self.is_register(pointer)))
                         && tick < self.ticks
                         && self.steps.get(index + 1) == Some(&Step::Previous)
                 }

@@ -92,6 +92,9 @@ pub(crate) fn proving_key(vm: &Vm, program: &Program, set: &ChipSet) -> Result<P
     let (device, parameters) = (vm.stock.engine.device(), vm.stock.engine.params());
     let mut low = parameters.clone();
     let rows = pin_rows(set).len().max(site_rows(set).len());
+    if rows > 1 << parameters.log_stacked_height() {
+        return Err(Error::TooLow { rows: rows as u64 });
+    }
     low.n_stack = (rows.max(1).ilog2() as usize).max(low.k_whir()).min(low.n_stack);
     let mut key = device.transport_pk_to_device(&openvm_keygen(vm, program, set, low)?);
     key.params = parameters.clone();
@@ -118,9 +121,10 @@ fn openvm_keygen(
     let mut keygen = MultiStarkKeygenBuilder::new(Engine::new(parameters).config().clone());
     let stock = VmCircuitConfig::<Protocol>::create_airs(vm.stock.config()).map_err(openvm)?.into_airs();
     let airs = stock.map(|air| air as AirRef<_>).chain(added_airs(program, set, vm.shared.buses));
-    let pin = vm.stock.num_airs() + set.chips.len();
+    // No proof may lack the pin, and recursion takes none that lacks a table.
+    let first_table = vm.stock.num_airs() + set.chips.len();
     for (id, air) in airs.enumerate() {
-        if program.config.system().is_required_air_id(id) || id == pin {
+        if program.config.system().is_required_air_id(id) || id >= first_table {
             keygen.add_required_air(air);
         } else {
             keygen.add_air(air);

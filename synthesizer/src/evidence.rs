@@ -254,7 +254,9 @@ impl Evidence {
 
     /// The hit rate to expect on runs that were not sampled, by leaving out one sample or one run at a time.
     pub fn expected_hit_rate(&self) -> f64 {
-        self.hits.iter().map(|&sample| f64::from(1.0 - self.lone[sample])).sum::<f64>() / self.runs.len().max(1) as f64
+        let held: f64 = self.hits.iter().map(|&sample| f64::from(1.0 - self.lone[sample])).sum();
+        // With no samples there are no facts either.
+        if self.runs.is_empty() { 1.0 } else { held / self.runs.len() as f64 }
     }
 
     /// Whether the hit rate is confidently at least `min_hit`, and clearly below it in no single run.

@@ -66,7 +66,7 @@ pub fn synthesize(program: &Program, profile: &Profile, options: &Options, progr
     let trace = Trace::new(program, profile, &selects);
     let plain_size = if options.public_inputs { u32::MAX } else { secrets::plain_size(profile) };
     let compiler = Compiler { trace: &trace, options, plain_size };
-    let stretches = Stretches::new(&trace);
+    let stretches = Stretches::new(&trace, plain_size);
     let estimated = select::select(&compiler, &stretches, progress);
     // Paths were chosen by estimates. Dropping one later would change what comes before the others, and with it their
     // timing, so the choice is settled on real sizes before the circuits are final.

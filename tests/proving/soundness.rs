@@ -182,8 +182,8 @@ fn chips_prove_nothing_about_another_program() {
     assert!(
         prove(&mut prover, &subtracts, &input, false).and_then(|proof| verify(&prover, &subtracts, &proof)).is_err()
     );
-    let pin = prover.key.0.vk.inner.per_air.iter().rfind(|air| air.is_required).unwrap();
-    assert!(pin.preprocessed_data.is_some(), "a prover could leave the pin out");
+    let pin = prover.key.0.vk.inner.per_air.iter().find(|air| air.preprocessed_data.is_some()).unwrap();
+    assert!(pin.is_required, "a prover could leave the pin out");
 }
 
 #[test]

@@ -176,9 +176,10 @@ impl Lifter<'_> {
         self.graph.parameter(&self.at_each_site(word))
     }
 
-    /// The bits that were ever 1 in an operand of the item, at any site.
+    /// The bits that were ever 1 in an operand of the item, at any site that has samples.
     fn ones(&self, operand: usize) -> Option<u32> {
-        let mut cells = self.sites.iter().map(|site| self.trace.profile.cells.get(&site.path[self.index].pc));
+        let sampled = self.sites.iter().enumerate().filter(|&(site, _)| self.by_site.is_sampled(site));
+        let mut cells = sampled.map(|(_, site)| self.trace.profile.cells.get(&site.path[self.index].pc));
         cells.try_fold(0, |ones, cells| Some(ones | cells?.ones[operand]))
     }
 

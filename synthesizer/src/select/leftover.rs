@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::survey::Text;
 use super::{Cover, Unit};
+use crate::secrets::plain_items;
 use crate::trace::{Position, Sample, Trace};
 
 /// The share of a path's runs that miss, or that other inputs take another way through.
@@ -26,7 +27,7 @@ pub struct Stretches {
     stock_costs: Vec<f32>,
     /// The segments that the windows would fill.
     segments: f64,
-    /// For an instruction, the blocks that reach it before any select, and how far in it is.
+    /// For an instruction, the blocks that reach it before any select or secret, and how far in it is.
     homes: FxHashMap<BlockId, Vec<(BlockId, u32)>>,
 }
 
@@ -40,7 +41,7 @@ pub struct Leftover<'a> {
 }
 
 impl Stretches {
-    pub fn new(trace: &Trace) -> Self {
+    pub fn new(trace: &Trace, plain_size: u32) -> Self {
         let (program, profile) = (trace.program, trace.profile);
         let sampled: f64 = profile.windows.iter().map(|window| f64::from(window.instructions)).sum();
         let scale = sampled / profile.instructions().max(1) as f64;
@@ -69,6 +70,7 @@ impl Stretches {
         for (block, number) in trace.blocks.all().iter().zip(0..) {
             let plain =
                 block.items.iter().position(|item| item.role == Role::Select).map_or(usize::MAX, |select| select + 1);
+            let plain = plain.min(plain_items(trace, BlockId(number), plain_size) + 1);
             for (item, offset) in block.items.iter().take(plain).zip(0..) {
                 stretches.homes.entry(id(item.pc)).or_default().push((BlockId(number), offset));
             }

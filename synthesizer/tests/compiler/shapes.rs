@@ -89,7 +89,7 @@ fn copies_share_a_chip_that_rejects_wrong_witnesses() {
 
         let (plain, without) = trained(&program, Options { optimism, shapes: false, ..few_chips() });
         assert!(plain.shapes().next().is_none() && plain.chips.iter().all(|chip| !chip.is_tile()));
-        assert!(3 * without.tally.fused < 2 * run.tally.fused, "{}", copy(0));
+        assert!(3 * without.tally.fused < 2 * run.tally.fused, "{:?} {:?}", without.tally, run.tally);
     }
 }
 
@@ -147,6 +147,7 @@ fn a_shape_needs_each_field_of_its_lookup_and_each_site_pinned() {
         assert!(!changed(&|_| {}));
         assert!(changed(&|chip| _ = chip.circuit.messages.remove(lookup)));
         assert!(changed(&|chip| chip.circuit.messages[lookup].received = true));
+        assert!(changed(&|chip| chip.other_sites[0] = chip.other_sites[1].clone()));
         // Two lookups could be of two sites.
         assert!(changed(&|chip| {
             let mut second = chip.circuit.messages[lookup].clone();
