@@ -87,24 +87,3 @@ fn a_hash_of_keyed_blocks_says_nothing_of_the_key() {
     // Here the paths that copy the key copy other words as often.
     assert!(!tells_secrets_apart(&program, 8, &[1; 60], false));
 }
-#[test]
-fn dbg() {
-    let program = guests::program("sha256");
-    for secret in [1, 2] {
-        let set = train(&program, &sharing(secret, 32, &[30, 40, 50]), &Options::default());
-        std::fs::write(format!("/tmp/set{secret}"), format!("{set:#?}")).unwrap();
-        for c in &set.chips {
-            println!(
-                "{:#x} len {} sites {} tile {} cols {} hit {} cost {}",
-                c.start(),
-                c.path.len(),
-                c.site_count(),
-                c.is_tile(),
-                c.circuit.columns.len(),
-                c.expected_hit_rate,
-                c.planned_cost
-            );
-        }
-        println!("END");
-    }
-}

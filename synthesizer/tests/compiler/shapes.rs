@@ -82,14 +82,14 @@ fn copies_share_a_chip_that_rejects_wrong_witnesses() {
     for (copy, optimism) in COPIES.into_iter().flat_map(|copy| [(copy, false), (copy, true)]) {
         let program = copies(copy);
         let (set, run) = trained(&program, Options { optimism, ..few_chips() });
-        let shape = widest_shape(&set);
+        let shape = set.shapes().map(|(number, _)| number).max_by_key(|&shape| run.rows[shape].len()).unwrap();
         let sites = run.rows[shape].iter().map(|slots| site_of(&set.chips[shape], slots).unwrap());
         assert!(std::collections::BTreeSet::from_iter(sites).len() >= 10, "{}", copy(0));
         assert_no_forgery(&set, &run, 12);
 
         let (plain, without) = trained(&program, Options { optimism, shapes: false, ..few_chips() });
         assert!(plain.shapes().next().is_none() && plain.chips.iter().all(|chip| !chip.is_tile()));
-        assert!(3 * without.tally.fused < 2 * run.tally.fused, "{:?} {:?}", without.tally, run.tally);
+        assert!(3 * without.tally.fused < 2 * run.tally.fused, "{}", copy(0));
     }
 }
 
