@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use optiprof_program::digest;
-use optiprof_prover::{Commitment, Parameters, SegmentLimits, free_airs, parameters_with_height};
+use optiprof_prover::{Commitment, Parameters, Room, SegmentLimits, parameters_with_height};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -55,6 +55,7 @@ impl SetManifest {
         let (digests, config) = (guest.digests.clone(), &guest.program.config);
         let parameters =
             settings.log_stacked_height.map_or_else(|| config.app.system_params.clone(), parameters_with_height);
+        let room = Room::new(config)?;
         Ok(Self {
             format: FORMAT,
             id: String::new(),
@@ -63,7 +64,8 @@ impl SetManifest {
             key_digest: None,
             exe_commitment: None,
             options: Options {
-                max_chips: settings.options.max_chips.min(free_airs(config)?),
+                max_chips: settings.options.max_chips.min(room.free_airs),
+                extension_columns: room.extension_columns,
                 ..settings.options.clone()
             },
             limits: SegmentLimits::new(config, &parameters, settings.memory_gib)?,

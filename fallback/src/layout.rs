@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Shape {
+pub struct AirSize {
     pub columns: u64,
     pub messages: u64,
     /// The rows that every segment has, whatever it runs: lookup tables, the program, the pin.
@@ -13,7 +13,7 @@ pub struct Shape {
 /// The stock AIRs in OpenVM's order, then one for each chip, then the pin.
 #[derive(Clone, Debug)]
 pub struct Layout {
-    pub airs: Vec<Shape>,
+    pub airs: Vec<AirSize>,
     pub first_chip: usize,
     pub air_of_executor: Vec<usize>,
     /// The AIRs that commit to touched memory.

@@ -16,7 +16,7 @@ mod touched;
 pub use census::Census;
 pub use guard::Guard;
 pub use hashing::Hashes;
-pub use layout::{Layout, Limits, Shape};
+pub use layout::{AirSize, Layout, Limits};
 pub use segment::{Segment, Segmenter};
 pub use selector::{Selector, Tally};
 pub use tiling::{Tile, Tiling};

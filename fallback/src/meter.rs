@@ -73,9 +73,9 @@ impl<'a> Meter<'a> {
     fn fits(&self, heights: impl IntoIterator<Item = (usize, u64)>) -> bool {
         let (mut cells, mut messages) = (self.cells, self.messages);
         heights.into_iter().filter(|&(air, rows)| rows > self.reserved[air]).all(|(air, rows)| {
-            let (shape, added) = (self.layout.airs[air], padded(rows) - self.reserved[air]);
-            cells += added * shape.columns;
-            messages += added * shape.messages;
+            let (size, added) = (self.layout.airs[air], padded(rows) - self.reserved[air]);
+            cells += added * size.columns;
+            messages += added * size.messages;
             padded(rows) <= self.limits.rows && cells <= self.limits.cells && messages < self.limits.messages
         })
     }
@@ -83,9 +83,9 @@ impl<'a> Meter<'a> {
     #[inline]
     fn grow(&mut self, air: usize, rows: u64) {
         if rows > self.reserved[air] {
-            let (shape, added) = (self.layout.airs[air], padded(rows) - self.reserved[air]);
-            self.cells += added * shape.columns;
-            self.messages += added * shape.messages;
+            let (size, added) = (self.layout.airs[air], padded(rows) - self.reserved[air]);
+            self.cells += added * size.columns;
+            self.messages += added * size.messages;
             self.reserved[air] += added;
         }
     }

@@ -67,11 +67,11 @@ impl<'a> Selector<'a> {
         }
     }
 
-    /// Runs until the segment is full, the guest ends, or the run is `stop` instructions long.
-    pub fn segment(&mut self, limits: Limits, stop: u64) -> Result<Segment, RunError> {
+    /// Runs until the segment is full or the guest ends.
+    pub fn segment(&mut self, limits: Limits) -> Result<Segment, RunError> {
         let (mut segment, mut meter) = self.segmenter.open(&mut self.vm, limits);
         let start = self.tally.all;
-        while !segment.ended && self.tally.all < stop {
+        while !segment.ended {
             // A segment always takes its first row, so that no limit can stall the run.
             let may_refuse = self.tally.all > start;
             let progress = match self.left_over {

@@ -23,7 +23,7 @@ pub use proof::{AppProof, Proof};
 pub use prove::Prover;
 pub use sizes::{Part, Parts, Sizes};
 pub use stock::StockProver;
-pub use vm::free_airs;
+pub use vm::Room;
 
 type Protocol = BabyBearPoseidon2Config;
 /// Named, since a host's `cuda` feature changes OpenVM's default.

@@ -54,7 +54,7 @@ impl<'a> Meter<'a> {
         selector.segmenter.counts_only = true;
         let (mut total, mut hashes, mut ended) = (Measurement::default(), Hashes::new(self.program), false);
         while !ended {
-            let mut segment = selector.segment(self.limits.optimised, u64::MAX)?;
+            let mut segment = selector.segment(self.limits.optimised)?;
             segment.rows[layout.hasher] = hashes.advance(&segment.touched, selector.memory());
             self.add_segment(&mut total, &layout, &segment.rows);
             progress(selector.tally.all - total.tally.all);
@@ -81,10 +81,10 @@ impl<'a> Meter<'a> {
     }
 
     fn add_segment(&self, total: &mut Measurement, layout: &Layout, rows: &[u64]) {
-        for (air, (&rows, shape)) in rows.iter().zip(&layout.airs).enumerate().filter(|(_, (rows, _))| **rows > 0) {
-            let added = (if shape.fixed_rows > 0 { Part::Tables } else { Part::Fused }, true);
+        for (air, (&rows, size)) in rows.iter().zip(&layout.airs).enumerate().filter(|(_, (rows, _))| **rows > 0) {
+            let added = (if size.fixed_rows > 0 { Part::Tables } else { Part::Fused }, true);
             let (part, is_riscv) = self.stock_kinds.get(air).copied().unwrap_or(added);
-            let sizes = |rows: u64| Sizes { cells: rows * shape.columns, messages: rows * shape.messages };
+            let sizes = |rows: u64| Sizes { cells: rows * size.columns, messages: rows * size.messages };
             total.riscv_cells += if is_riscv { sizes(rows).cells } else { 0 };
             total.parts.0[part as usize] += sizes(rows);
             total.parts.0[Part::Padding as usize] += sizes(rows.next_power_of_two() - rows);

@@ -65,7 +65,7 @@ impl<'a> Prover<'a> {
         while !ended {
             let proved = selector.tally.all;
 
-            let segment = selector.segment(limits, u64::MAX)?;
+            let segment = selector.segment(limits)?;
             ended = segment.ended;
             let traces = self.traces(segment, &mut selector)?;
             per_segment.push(self.vm.stock.engine.prove(&self.proving_key, traces).map_err(openvm)?);

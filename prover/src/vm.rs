@@ -13,18 +13,36 @@ use openvm_sdk_config::{SdkVmConfig, SdkVmCpuBuilder};
 use openvm_stark_backend::{EngineDeviceCtx, StarkEngine};
 use optiprof_chip::ChipSet;
 use optiprof_chip::outline::Buses;
-use optiprof_fallback::{Layout, Shape};
-use optiprof_program::{Arena, Config, Program, without_panic};
+use optiprof_fallback::{AirSize, Layout};
+use optiprof_program::{Arena, Config, F, Program, without_panic};
+use p3_air::BaseAir;
 
 use crate::air::{PIN_FIELDS, SITES_BUS, pin_rows, site_rows};
 use crate::{Backend, Engine, Error, Parameters, Protocol, openvm};
 
 /// What OpenVM's recursion can verify.
 const MAX_AIRS: usize = 256;
-/// How many chips fit beside the configuration's own AIRs, the pin and the table of sites.
-pub fn free_airs(config: &Config) -> Result<usize, Error> {
-    let airs = VmCircuitConfig::<Protocol>::create_airs(&config.app.app_vm_config).map_err(openvm)?;
-    Ok(MAX_AIRS.saturating_sub(airs.num_airs() + 2))
+
+/// What a configuration's own AIRs take of the recursion's budget.
+pub struct Room {
+    /// How many chips fit beside them, the pin and the table of sites.
+    pub free_airs: usize,
+    /// Their columns beyond those of RV32IM and I/O.
+    pub extension_columns: usize,
+}
+
+impl Room {
+    pub fn new(config: &Config) -> Result<Self, Error> {
+        let widths = |config: &Config| -> Result<Vec<usize>, Error> {
+            let airs = VmCircuitConfig::<Protocol>::create_airs(&config.app.app_vm_config).map_err(openvm)?;
+            Ok(airs.into_airs().map(|air| BaseAir::<F>::width(&*air)).collect())
+        };
+        let (own, plain) = (widths(config)?, widths(&Config::default())?);
+        Ok(Self {
+            free_airs: MAX_AIRS.saturating_sub(own.len() + 2),
+            extension_columns: own.iter().sum::<usize>().saturating_sub(plain.iter().sum()),
+        })
+    }
 }
 
 /// What fused rows need of the stock chips.
@@ -88,7 +106,7 @@ impl Vm {
 
     /// Of the stock AIRs alone.
     pub fn layout(&self, program: &Program) -> Result<Layout, Error> {
-        let stock = self.stock.pk().per_air.iter().zip(&self.shared.table_heights).map(|(air, height)| Shape {
+        let stock = self.stock.pk().per_air.iter().zip(&self.shared.table_heights).map(|(air, height)| AirSize {
             columns: air.vk.params.width.total_width() as u64,
             messages: air.vk.num_interactions() as u64,
             fixed_rows: height.unwrap_or_default() as u64,
@@ -108,13 +126,13 @@ impl Vm {
 }
 
 pub fn with_chips(mut layout: Layout, set: &ChipSet) -> Layout {
-    layout.airs.extend(set.chips.iter().map(|chip| Shape {
+    layout.airs.extend(set.chips.iter().map(|chip| AirSize {
         columns: chip.circuit.columns.len() as u64,
         messages: chip.circuit.messages.len() as u64,
         fixed_rows: 0,
     }));
     let tables = [(PIN_FIELDS, pin_rows(set).len()), (set.site_table_width(), site_rows(set).len())];
-    layout.airs.extend(tables.map(|(fields, rows)| Shape {
+    layout.airs.extend(tables.map(|(fields, rows)| AirSize {
         columns: fields as u64 + 1,
         messages: 1,
         fixed_rows: rows as u64,

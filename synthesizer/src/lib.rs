@@ -33,6 +33,9 @@ pub struct Options {
     /// The least share of a path's runs on which all the facts of its chip must hold.
     pub min_hit: f64,
     pub max_chips: usize,
+    /// What the configuration's extensions take of the budget. `Workspace` sets it.
+    #[serde(default)]
+    pub extension_columns: usize,
     /// Whether chips may rely on facts about values and timing.
     pub optimism: bool,
     /// Whether a path may be longer than a basic block.
@@ -50,7 +53,8 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             min_hit: 0.95,
-            max_chips: 232,
+            max_chips: 231,
+            extension_columns: 0,
             optimism: true,
             superblocks: true,
             shapes: true,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use openvm_circuit::arch::VmExecutor;
 use openvm_circuit::system::memory::online::LinearMemory;
 use optiprof_chip::ChipSet;
-use optiprof_fallback::{Census, Layout, Limits, Selector, Shape};
+use optiprof_fallback::{AirSize, Census, Layout, Limits, Selector};
 use optiprof_profiler::{Profile, record};
 use optiprof_program::{F, Instruction, Interpreter, Program, RunError, Space, System};
 use optiprof_prover::{
@@ -100,12 +100,12 @@ fn a_segment_may_end_at_any_instruction() {
 #[test]
 fn the_words_that_extensions_report_are_those_that_openvm_stamps() {
     let (program, input, set) = (program(), input(2), ChipSet::default());
-    let airs = vec![Shape { columns: 1 << 13, messages: 1, fixed_rows: 0 }; 5];
+    let airs = vec![AirSize { columns: 1 << 13, messages: 1, fixed_rows: 0 }; 5];
     let layout = Layout { airs, first_chip: 5, air_of_executor: vec![3; 99], boundary: 0, merkle: 1, hasher: 2 };
     let mut selector = Selector::new(&program, &set, &layout, &input, MAX_INSTRUCTIONS);
     let mut census = Census::new(&program, &input, MAX_INSTRUCTIONS);
     loop {
-        let segment = selector.segment(Limits { rows: 0, cells: 0, messages: 0, clock: 0 }, u64::MAX).unwrap();
+        let segment = selector.segment(Limits { rows: 0, cells: 0, messages: 0, clock: 0 }).unwrap();
         let stamped = selector.vm.state.memory.finalize::<F>();
         let leaves: BTreeSet<_> = stamped.iter().map(|&((space, pointer), _)| (space, pointer / 8)).collect();
         assert_eq!(segment.rows[layout.boundary], 2 * leaves.len() as u64, "at pc {:#x}", segment.from.pc);

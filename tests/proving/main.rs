@@ -3,6 +3,7 @@
 mod checking;
 mod commands;
 mod errors;
+mod ethereum;
 mod extensions;
 mod failures;
 mod harness;

@@ -228,6 +228,7 @@ impl SettingArgs {
             shapes: !no_shapes,
             unbounded,
             public_inputs,
+            ..Options::default()
         };
         let settings = Settings { options, log_stacked_height, memory_gib: max_memory };
         settings.check()?;

@@ -57,12 +57,14 @@ impl Budget {
         // A run like the profiled ones must be no slower than stock even when its proof is aggregated.
         let recursion = TYPICAL_SAVING * mean_run + cost::SECOND;
         let chips = options.max_chips as f32;
+        // However wide the extensions are, half is left. OpenVM's calculator judges the key in any case.
+        let columns = (MAX_COLUMNS - options.extension_columns as f32).max(MAX_COLUMNS / 2.0);
         let (whole_limits, max_path) = match options.unbounded {
             true => {
                 let kept_back = trace.items(&every_block::blocks(trace)).count() as f32;
                 ([ANY, ANY, ANY, ANY, UNBOUNDED_INSTRUCTIONS - kept_back], UNBOUNDED_PATH_INSTRUCTIONS)
             }
-            false => ([chips, MAX_COLUMNS, MAX_MESSAGES, recursion, ANY], MAX_PATH_INSTRUCTIONS),
+            false => ([chips, columns, MAX_MESSAGES, recursion, ANY], MAX_PATH_INSTRUCTIONS),
         };
         // A little over a whole number, so that rounding loses no chip.
         let share = |share: f32| whole_limits.map(|limit| (limit * share).ceil() + 0.01);

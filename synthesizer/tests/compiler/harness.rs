@@ -2,7 +2,7 @@
 
 use optiprof_checker::check_chips;
 use optiprof_chip::{Bus, Chip, ChipSet, Slot, Step};
-use optiprof_fallback::{Layout, Limits, Selector, Shape, Tally};
+use optiprof_fallback::{AirSize, Layout, Limits, Selector, Tally};
 use optiprof_program::testing::assemble;
 use optiprof_program::{Config, Input, P, Program, RunError, Space};
 use optiprof_synthesizer::{Options, synthesize};
@@ -46,12 +46,12 @@ pub struct Run {
 
 pub fn run(program: &Program, set: &ChipSet, input: &Input, limits: Limits) -> Result<Run, RunError> {
     // One wide AIR takes every stock row, since no trace is generated.
-    let airs = vec![Shape { columns: 64, messages: 1, fixed_rows: 0 }; 4 + set.chips.len()];
+    let airs = vec![AirSize { columns: 64, messages: 1, fixed_rows: 0 }; 4 + set.chips.len()];
     let layout = Layout { airs, first_chip: 4, air_of_executor: vec![0; 64], boundary: 1, merkle: 2, hasher: 3 };
     let mut selector = Selector::new(program, set, &layout, input, MAX_INSTRUCTIONS);
     let mut rows = vec![Vec::new(); set.chips.len()];
     loop {
-        let segment = selector.segment(limits, u64::MAX)?;
+        let segment = selector.segment(limits)?;
         for ((chip, records), rows) in set.chips.iter().zip(&segment.records).zip(&mut rows) {
             rows.extend(records.chunks(chip.record_len()).map(|record| witness(chip, record)));
         }
