@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 pub struct AirSize {
     pub columns: u64,
     pub messages: u64,
-    /// The rows that every segment has, whatever it runs: lookup tables, the program, the pin.
+    /// The rows that every segment has, whatever it runs: lookup tables, the program, and our two tables.
     pub fixed_rows: u64,
 }
 
-/// The stock AIRs in OpenVM's order, then one for each chip, then the pin.
+/// The stock AIRs in OpenVM's order, then one for each chip, then the pin and the table of sites.
 #[derive(Clone, Debug)]
 pub struct Layout {
     pub airs: Vec<AirSize>,

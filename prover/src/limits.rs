@@ -19,9 +19,9 @@ const BYTES_A_CELL: u64 = 24;
 const MESSAGES_SHARE: f64 = 0.55;
 /// Of both. Cells get what is left once the messages are rounded down.
 const SEGMENT_SHARE: f64 = 0.95;
-/// Aggregation's peak memory, by itself and for each cell of a leaf proof.
-const RECURSION_BYTES: u64 = 4 << 30;
-const BYTES_A_LEAF_CELL: u64 = 110;
+/// Aggregation's peak memory, by itself and for each cell of a leaf proof that is large enough to matter.
+const RECURSION_BYTES: u64 = 1 << 30;
+const BYTES_A_LEAF_CELL: u64 = 165;
 /// The messages of the app's AIRs, times the segments, that the traces of one leaf proof are tall enough for.
 const LEAF_MESSAGES: usize = 4 * 21_800;
 /// With less, a segment would hold little but the lookup tables.

@@ -43,7 +43,7 @@ pub enum Part {
     Precompiles,
     /// The commitment to touched memory.
     Memory,
-    /// What every segment repeats: the program, lookup tables and the pin.
+    /// What every segment repeats: the program, lookup tables, the pin and the table of sites.
     Tables,
     /// Of every AIR, so the other parts have none.
     Padding,

@@ -49,6 +49,14 @@ fn a_set_of_the_first_format_passes_for_its_own_guest_and_key_alone() {
 }
 
 #[test]
+fn a_set_of_the_second_format_has_shapes_and_gives_its_stored_key() {
+    let (_turn, folder) = (turn(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-2"));
+    let set: ChipSet = serde_json::from_slice(&fs::read(format!("{folder}/chips.json")).unwrap()).unwrap();
+    assert!([true, false].iter().all(|&tile| set.shapes().any(|(_, chip)| chip.is_tile() == tile)));
+    assert_eq!(Project::new().json(&["check", "--dir", folder])["sound"], true);
+}
+
+#[test]
 fn a_forged_chip_is_found() {
     let project = Project::stored();
     forge_chips(&project, |set| set.chips[0].circuit.messages.retain(|message| !message.is_lookup()));

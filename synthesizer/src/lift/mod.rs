@@ -1,12 +1,11 @@
 //! Lifts a path to word-level SSA, in which each register is read and written at most once.
-//!
-//! The sites of a shape are lifted together. Registers go by their names at the first site.
 
 mod assume;
 mod expand;
 mod graph;
 mod memory;
 mod parameters;
+mod sites;
 
 use std::collections::BTreeMap;
 
@@ -168,52 +167,32 @@ struct Select {
 }
 
 impl Lifter<'_> {
-    fn at_each_site(&self, word: impl Fn(&Item) -> u32) -> Vec<u32> {
-        self.sites.iter().map(|site| word(&site.path[self.index])).collect()
-    }
-
-    fn fixed(&mut self, word: impl Fn(&Item) -> u32) -> Slot {
-        self.graph.parameter(&self.at_each_site(word))
-    }
-
-    /// The bits that were ever 1 in an operand of the item, at any site that has samples.
-    fn ones(&self, operand: usize) -> Option<u32> {
-        let sampled = self.sites.iter().enumerate().filter(|&(site, _)| self.by_site.is_sampled(site));
-        let mut cells = sampled.map(|(_, site)| self.trace.profile.cells.get(&site.path[self.index].pc));
-        cells.try_fold(0, |ones, cells| Some(ones | cells?.ones[operand]))
-    }
-
     fn item(&mut self, &Item { instruction, role, .. }: &Item) -> Exit {
         let arm = if let Role::Arm(outcome) = role { Some(usize::from(outcome)) } else { None };
         if arm.is_none() {
             self.join_arms();
         }
-
         let [rs1, rs2, _] = instruction.registers().map(|register| register.unwrap_or(Reg::ZERO));
         let [a, b] = [(rs1, 1), (rs2, 0)].map(|(register, operand)| {
             let value = self.read(register, arm);
             self.ones_ever.extend(self.ones(operand).filter(|_| arm.is_none()).map(|ones| (value, ones)));
             value
         });
-        let number = |lifter: &mut Self, which: usize| lifter.fixed(|item| numbers(item.instruction)[which]);
-        let offset_from = |lifter: &mut Self, base: Slot| {
-            let offset = number(lifter, 0);
-            lifter.graph.alu(AluOp::Add, base, offset)
-        };
+
         let (rd, result, next_pc) = match instruction {
             Instruction::Alu { op, rd, operand, .. } => {
-                let b = if let Operand::Immediate(_) = operand { number(self, 0) } else { b };
+                let b = if let Operand::Immediate(_) = operand { self.number(0) } else { b };
                 (rd, self.graph.operation(op, a, b), None)
             }
-            Instruction::Constant { rd, .. } => (rd, number(self, 0), None),
+            Instruction::Constant { rd, .. } => (rd, self.number(0), None),
             Instruction::Load { rd, size, signed, .. } => {
-                let address = offset_from(self, a);
+                let address = self.offset_from(a);
                 let (value, spare) = (self.load(address, size.into()), 32 - 8 * u32::from(size));
                 let top = signed.then(|| self.graph.with(AluOp::Sll, value, spare));
                 (rd, top.map_or(value, |top| self.graph.with(AluOp::Sra, top, spare)), None)
             }
             Instruction::Store { size, .. } => {
-                let address = offset_from(self, a);
+                let address = self.offset_from(a);
                 self.store(address, size.into(), b);
                 return Exit::Onward;
             }
@@ -226,8 +205,8 @@ impl Lifter<'_> {
                 let targets = [0, 1].map(|which| self.at_each_site(|item| numbers(item.instruction)[which]));
                 return Exit::Branch { flag, targets };
             }
-            Instruction::Jump { rd, .. } => (rd, number(self, 1), Some(number(self, 0))),
-            Instruction::JumpRegister { rd, .. } => (rd, number(self, 1), Some(offset_from(self, a))),
+            Instruction::Jump { rd, .. } => (rd, self.number(1), Some(self.number(0))),
+            Instruction::JumpRegister { rd, .. } => (rd, self.number(1), Some(self.offset_from(a))),
             Instruction::System(_) => {
                 self.graph.contradicted = true;
                 return Exit::Onward;
@@ -239,6 +218,11 @@ impl Lifter<'_> {
             _ => self.write(rd, result),
         }
         next_pc.map_or(Exit::Onward, Exit::To)
+    }
+
+    fn offset_from(&mut self, base: Slot) -> Slot {
+        let offset = self.number(0);
+        self.graph.alu(AluOp::Add, base, offset)
     }
 
     fn join_arms(&mut self) {
@@ -274,26 +258,12 @@ impl Lifter<'_> {
     fn register(&mut self, register: Reg) -> usize {
         self.registers[register.index()].unwrap_or_else(|| {
             let names = self.names_of(register);
-            let pointer = match names.iter().all(|&name| name == register) {
-                true => self.graph.constant(register.pointer()),
-                false => {
-                    self.graph.evidence.push(Step::Parameter(names.iter().map(|name| name.pointer().into()).collect()))
-                }
-            };
+            let pointer = self.pointer_to(&names);
             let sampled = self.samples.iter().zip(&self.sampled_registers);
             let values: Vec<_> = sampled.map(|(sample, all)| all[names[sample.site as usize].index()].into()).collect();
             let access = self.open(Place::Register, pointer, 0, values.into_iter());
             *self.registers[register.index()].insert(access)
         })
-    }
-
-    /// What each site has for a register of the first.
-    fn names_of(&self, register: Reg) -> Vec<Reg> {
-        let operands = |site: &Site, item: usize| site.path[item].instruction.registers();
-        let operand =
-            |item| Some((item, operands(&self.sites[0], item).iter().position(|&own| own == Some(register))?));
-        let (item, operand) = (0..=self.index).rev().find_map(operand).expect("an item so far names the register");
-        self.sites.iter().map(|site| operands(site, item)[operand].expect("the sites have one shape")).collect()
     }
 
     fn open(&mut self, place: Place, pointer: Slot, tick: u32, values: impl Iterator<Item = i64>) -> usize {

@@ -15,6 +15,8 @@ use crate::likeness::Likeness;
 use crate::trace::Trace;
 
 const MAX_TILE: usize = 32;
+/// Only so many instructions, the busiest, may start a tile. Each takes kilobytes here.
+const MAX_STARTS: usize = 200_000;
 /// A guess at a row's cost before it is compiled: by itself, for each word that it touches, and for each instruction.
 const GUESS: [f32; 3] = [32.0, cost::ACCESS + cost::LOOKUP + 7.0 * cost::CELL, 6.0];
 
@@ -30,6 +32,7 @@ impl Tiles {
         starts.sort_by_key(|id| {
             Reverse(trace.profile.cells.get(&program.pc(id.0 as usize)).map(|cells| cells.executions))
         });
+        starts.truncate(MAX_STARTS);
         let code = |start: BlockId| Vec::from_iter(program.straight_code(program.pc(start.0 as usize)).take(MAX_TILE));
         let groups = Likeness::ALL.par_iter().map(|likeness| {
             // A trie of tokens: each node is a shape, and has the sites where it starts.
