@@ -19,9 +19,9 @@ const BYTES_A_CELL: u64 = 24;
 const MESSAGES_SHARE: f64 = 0.55;
 /// Of both. Cells get what is left once the messages are rounded down.
 const SEGMENT_SHARE: f64 = 0.95;
-/// Aggregation's peak memory, by itself and for each cell of a leaf proof that is large enough to matter.
-const RECURSION_BYTES: u64 = 1 << 30;
-const BYTES_A_LEAF_CELL: u64 = 165;
+/// A leaf proof of so many cells takes so many bytes. Its traces are padded, so past that its memory doubles in steps.
+const LEAF_CELLS: u64 = 18_000_000;
+const LEAF_BYTES: u64 = 5 << 29;
 /// The messages of the app's AIRs, times the segments, that the traces of one leaf proof are tall enough for.
 const LEAF_MESSAGES: usize = 4 * 21_800;
 /// With less, a segment would hold little but the lookup tables.
@@ -108,8 +108,8 @@ impl SegmentLimits {
         let columns = airs.iter().map(|air| air.params.width.total_width()).sum();
         let messages = airs.iter().map(|air| air.num_interactions()).sum();
         let fits = |&segments: &usize| {
-            segments * messages <= LEAF_MESSAGES
-                && RECURSION_BYTES + BYTES_A_LEAF_CELL * cost::leaf(columns, messages, segments)[0] <= self.memory
+            let steps = cost::leaf(columns, messages, segments)[0].div_ceil(LEAF_CELLS).next_power_of_two();
+            segments * messages <= LEAF_MESSAGES && steps * LEAF_BYTES <= self.memory
         };
         (1..=MAX_NUM_CHILDREN_LEAF).rfind(fits).unwrap_or(1)
     }

@@ -71,7 +71,7 @@ fn answer(args: &Args) -> Result<ExitCode> {
     let listener = |progress| {
         match progress {
             Progress::Allowance(bytes) => allocator::keep_freed_memory_within(bytes),
-            Progress::Stage(Stage::Aggregating, _) => allocator::stop_keeping_freed_memory(),
+            Progress::Stage(Stage::GeneratingRecursionKeys, _) => allocator::stop_keeping_freed_memory(),
             _ => {}
         }
         show(&bar, progress);
