@@ -136,7 +136,7 @@ fn a_later_format_is_neither_read_nor_replaced() {
         let writers: &[&[&str]] =
             if folder == SET { &[] } else { &[SYNTHESIZE, &["record", "counter.elf", "--input", "input"]] };
         for command in [MEASURE, VERIFY].iter().chain(writers) {
-            project.refuses(command, 2, &format!("{name} has format 2, which a later optiprof wrote"));
+            project.refuses(command, 2, &format!("{name} has format 3, which a later optiprof wrote"));
         }
     }
     let project = Project::stored();
