@@ -6,6 +6,7 @@ mod evidence;
 mod lift;
 mod likeness;
 mod lower;
+mod options;
 mod secrets;
 mod select;
 mod timing;
@@ -13,12 +14,12 @@ mod trace;
 mod twins;
 
 use compile::Compiler;
+pub use options::{Options, Technique};
 use optiprof_chip::ChipSet;
 use optiprof_profiler::Profile;
 use optiprof_program::{Program, Selects};
 use rayon::prelude::*;
 use select::{Cover, Selection, Stretches};
-use serde::{Deserialize, Serialize};
 use trace::{Sample, Trace};
 use twins::Circuits;
 
@@ -28,45 +29,10 @@ pub const PROGRESS_STEPS: usize = select::ROUNDS;
 /// The runs that a tile's facts are judged on.
 const TILE_SAMPLES: usize = 4000;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Options {
-    /// The least share of a path's runs on which all the facts of its chip must hold.
-    pub min_hit: f64,
-    pub max_chips: usize,
-    /// What the configuration's extensions take of the budget. `Workspace` sets it.
-    #[serde(default)]
-    pub extension_columns: usize,
-    /// Whether chips may rely on facts about values and timing.
-    pub optimism: bool,
-    /// Whether a path may be longer than a basic block.
-    pub superblocks: bool,
-    /// Whether one chip may prove the same opcodes and dataflow in several places.
-    #[serde(default)]
-    pub shapes: bool,
-    /// Ignores what a proof can hold. Such a set can be measured and not proved.
-    pub unbounded: bool,
-    /// Whether any byte of the training runs may become a constant in a chip.
-    pub public_inputs: bool,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            min_hit: 0.95,
-            max_chips: 231,
-            extension_columns: 0,
-            optimism: true,
-            superblocks: true,
-            shapes: true,
-            unbounded: false,
-            public_inputs: false,
-        }
-    }
-}
-
 /// The result depends on the arguments alone, and not on the number of threads.
 pub fn synthesize(program: &Program, profile: &Profile, options: &Options, progress: &(dyn Fn() + Sync)) -> ChipSet {
-    let selects = if options.superblocks { trace::unpredictable_branches(program, profile) } else { Selects::new() };
+    let may_select = options.superblocks && options.allows(Technique::Selects);
+    let selects = if may_select { trace::unpredictable_branches(program, profile) } else { Selects::new() };
     let trace = Trace::new(program, profile, &selects);
     let plain_size = if options.public_inputs { u32::MAX } else { secrets::plain_size(profile) };
     let compiler = Compiler { trace: &trace, options, plain_size };

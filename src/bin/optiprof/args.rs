@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand, ValueEnum};
 use optiprof::{
     Commitment, DEFAULT_MAX_INSTRUCTIONS, DEFAULT_MEMORY_GIB, Error, InputFormat, Inputs, Options, Set, Settings,
-    Workspace,
+    Technique, Workspace,
 };
 
 /// Makes OpenVM proofs cheaper, with circuits compiled from a profile of the guest.
@@ -166,6 +166,9 @@ pub struct SettingArgs {
     /// Make no chips that serve several places in the program
     #[arg(long)]
     no_shapes: bool,
+    /// Turn techniques off, to measure what they contribute
+    #[arg(long, value_name = "TECHNIQUE", value_delimiter = ',')]
+    without: Vec<Technique>,
     /// Ignore what a proof can hold; such chips can be measured and not proved
     #[arg(long)]
     unbounded: bool,
@@ -215,6 +218,7 @@ impl SettingArgs {
             no_optimism,
             no_superblocks,
             no_shapes,
+            ref without,
             unbounded,
             public_inputs,
             log_stacked_height,
@@ -228,6 +232,7 @@ impl SettingArgs {
             shapes: !no_shapes,
             unbounded,
             public_inputs,
+            without: without.iter().copied().collect(),
             ..Options::default()
         };
         let settings = Settings { options, log_stacked_height, memory_gib: max_memory };
