@@ -1,8 +1,12 @@
-//! The row's messages on the execution and memory buses, which must be one step of the clock and whole accesses.
+//! The row's messages about the machine's state, which must be one step of the clock and whole accesses.
+//!
+//! Either half of a register's access may be part of the step's message, on the bus of carried state. Rows form one
+//! chain with a rising clock, so what a row is handed is what the row before it left, and the register is then in no
+//! other place: the row that took it out of memory did not put it back.
 
 use std::collections::HashMap;
 
-use optiprof_chip::{Bus, Chip, Slot, Step};
+use optiprof_chip::{Bus, Chip, Message, REGISTER_FIELDS, Slot, Step};
 use optiprof_program::{Reg, Space};
 
 use crate::algebra::{Expr, P};
@@ -25,19 +29,44 @@ pub struct Access {
     pub is_register: bool,
     pub pointer: Expr,
     pub tick: u32,
-    /// How much earlier than the access the word's previous timestamp is, unless that is 0.
+    /// How much earlier than the access the word's previous timestamp is, unless that is 0 or the word is carried.
     pub age: Option<Expr>,
+}
+
+/// The fields of the row's messages about the machine's state, in turn.
+pub struct Messages<'a> {
+    left: std::vec::IntoIter<&'a Message>,
+    row: &'a Row,
+}
+
+impl<'a> Messages<'a> {
+    pub fn new(chip: &'a Chip, row: &'a Row) -> Self {
+        let of_state = chip.circuit.messages.iter().filter(|message| !message.is_lookup() && message.bus != Bus::Sites);
+        Self { left: Vec::from_iter(of_state).into_iter(), row }
+    }
+
+    pub fn next(&mut self, buses: &[Bus], received: bool) -> Checked<Vec<Expr>> {
+        let message = self.left.next().filter(|message| buses.contains(&message.bus) && message.received == received);
+        self.row.fields(&message.ok_or("a message is missing or out of turn")?.fields)
+    }
+
+    pub fn end(mut self) -> Checked {
+        require(self.left.next().is_none(), "a message belongs to no access")
+    }
+}
+
+/// Takes a register out of those that are carried, as the message that memory would have for it at `time`.
+fn take(carried: &mut Vec<&[Expr]>, pointer: &Step, time: Expr) -> Option<Vec<Expr>> {
+    let Step::Constant(pointer) = *pointer else { return None };
+    let register = carried.remove(carried.iter().position(|register| register[0].is(pointer.into()))?);
+    Some([&[(Space::Registers as i128).into()], register, &[time]].concat())
 }
 
 impl Exchange {
     pub fn new(chip: &Chip, row: &Row) -> Checked<Self> {
-        let mut messages =
-            chip.circuit.messages.iter().filter(|message| matches!(message.bus, Bus::Execution | Bus::Memory));
-        let mut next = |bus: Bus, received: bool| {
-            let message = messages.next().filter(|message| message.bus == bus && message.received == received);
-            row.fields(&message.ok_or("a message is missing or out of turn")?.fields)
-        };
-        let (start, end) = (next(Bus::Execution, true)?, next(Bus::Execution, false)?);
+        let (mut messages, of_steps) = (Messages::new(chip, row), [Bus::Execution, Bus::Carried]);
+        let (start, end) = (messages.next(&of_steps, true)?, messages.next(&of_steps, false)?);
+        let mut carried = [&start, &end].map(|state| Vec::from_iter(state[2..].chunks(REGISTER_FIELDS)));
         let since_start = |time: &Expr| (time - &start[1]).modulo(P);
 
         require(since_start(&end[1]).is(chip.ticks.into()), "the row does not advance the clock by its ticks")?;
@@ -46,8 +75,13 @@ impl Exchange {
         let written: HashMap<_, _> = chip.steps.iter().filter_map(written).collect();
         let mut accesses = Vec::new();
         for (step, read) in chip.steps.iter().zip((0..).map(Slot)) {
-            let Step::Read { space, tick, .. } = *step else { continue };
-            let (before, after) = (next(Bus::Memory, true)?, next(Bus::Memory, false)?);
+            let Step::Read { space, pointer, tick } = *step else { continue };
+            let mut half = |side: usize, time: Expr| {
+                let handed =
+                    (space == Space::Registers).then(|| take(&mut carried[side], &chip.steps[pointer.index()], time));
+                handed.flatten().map_or_else(|| messages.next(&[Bus::Memory], side == 0), Ok)
+            };
+            let (before, after) = (half(0, 0.into())?, half(1, &start[1] + i128::from(tick))?);
             require(before[..2] == after[..2] && before[0].is(space as i128), "an access moves a word elsewhere")?;
             require(since_start(&after[6]).is(tick.into()), "an access is not at its tick")?;
             require(space != Space::PublicValues, "an access is neither to memory nor to a register")?;
@@ -60,7 +94,8 @@ impl Exchange {
                 tick,
             });
         }
-        require(messages.next().is_none(), "a message belongs to no access")?;
+        require(carried.iter().all(Vec::is_empty), "a carried register belongs to no access")?;
+        messages.end()?;
         Ok(Self { pc: start[0].clone(), next_pc: end[0].clone(), accesses })
     }
 

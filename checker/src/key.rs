@@ -28,6 +28,8 @@ pub fn check_key(program: &Program, set: &ChipSet, key: &KeyOutline) -> Result<(
         let cell = |node| if let Node::Cell(index) = node { chip.circuit.columns.get(index).copied() } else { None };
         require(read_air(air, cell)? == chip_air(&chip.circuit, key.buses, in_table)?, "it is not the chip's circuit")
     })?;
+    let is_private = !key.stock_buses.contains(&key.buses.carried) && key.buses.carried != key.buses.sites;
+    require(is_private, "another AIR shares the bus of carried state").map_err(at("the key"))?;
     let [pin, table] = [0, 1].map(|index| key.airs.get(set.chips.len() + index));
     pin.map_or(Ok(()), |pin| check_pin(program, set, pin, key.buses)).map_err(at("the key's pin"))?;
     let sites = table.zip(fields).map_or(Ok(()), |(table, fields)| check_sites(set, table, fields, key));

@@ -5,7 +5,8 @@
 //!
 //! 1. `row`: which polynomials are zero and which values are in a table. This alone reads the constraints. `sites`
 //!    adds that the cells which a shape looks up are those of one of its sites.
-//! 2. `exchange`: the row's messages are one step of the clock and one access for each word that it touches.
+//! 2. `exchange`: the row's messages are one step of the clock and one access for each word that it touches. A
+//!    bridge has no path, so `bridge` shows that it sends what it receives, and the later stages do not apply.
 //! 3. `integers`: cells have ranges, so some equations of the field hold between integers.
 //! 4. `words`: bytes made of cells are the values of the chip's steps, some flags are fixed, and the messages carry
 //!    those values and addresses.
@@ -15,6 +16,7 @@
 //! profile play no part, so a fact counts only where a constraint enforces it. `docs/soundness.md` has the argument.
 
 mod algebra;
+mod bridge;
 mod exchange;
 mod integers;
 mod key;
@@ -64,6 +66,9 @@ fn check_chip(program: &Program, chip: &Chip) -> Result<(), Fault> {
     chip.wellformed(program).map_err(at("the chip"))?;
     let row = row::Row::new(chip).map_err(at("the circuit"))?;
     let replay = || {
+        if let Some(kind) = chip.bridge() {
+            return bridge::check(chip, kind, &row).map_err(at("the bridge"));
+        }
         let exchange = exchange::Exchange::new(chip, &row).map_err(at("the messages"))?;
         let sites = sites::Sites::new(chip).map_err(at("the sites"))?;
         let findings = words::replay(chip, &row, &exchange, &sites)?;

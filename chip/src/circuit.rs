@@ -35,6 +35,8 @@ pub enum Bus {
     Bitwise,
     /// The columns that differ between a shape's sites. The AIR puts the chip's number before them.
     Sites,
+    /// `(pc, timestamp)`, and then `(pointer, 4 bytes)` for each register of a bundle.
+    Carried,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -93,7 +95,7 @@ impl Message {
                 [x @ 0..256, y @ 0..256, z, 1] if z == x ^ y => Some(Lookup::Xor(x, y)),
                 _ => None,
             },
-            Bus::Execution | Bus::Memory | Bus::Sites => None,
+            Bus::Execution | Bus::Memory | Bus::Sites | Bus::Carried => None,
         }
     }
 }

@@ -17,6 +17,8 @@ pub const LOOKUP: f32 = MESSAGE + 2.0 * FIELD;
 pub const BYTE_CHECK: f32 = (MESSAGE + 4.0 * FIELD) / 2.0;
 /// The two messages of a memory access.
 pub const ACCESS: f32 = 2.0 * (MESSAGE + 7.0 * FIELD);
+/// A register's fields in one message of carried state.
+pub const CARRIED: f32 = crate::REGISTER_FIELDS as f32 * FIELD;
 /// A second of proving on two cores.
 pub const SECOND: f32 = 13e6;
 

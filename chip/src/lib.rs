@@ -1,5 +1,6 @@
 //! A fused chip as plain data: its path, guard, witness steps, constraints, messages and derivation.
 
+mod carried;
 mod circuit;
 pub mod cost;
 mod derivation;
@@ -11,6 +12,7 @@ mod witness;
 
 use std::collections::BTreeSet;
 
+pub use carried::{Bridge, Bundle, MAX_BUNDLE, REGISTER_FIELDS};
 pub use circuit::{Bus, Circuit, Lookup, Message, Polynomial};
 pub use derivation::{Citation, Derivation, Gadget, Lemma, Number, Reach, Reason, Relation, Rewrite, Rule, Spot, View};
 pub use linear::Linear;
@@ -23,11 +25,14 @@ pub use witness::{Check, FactKind, Slot, Step, field_inverse};
 /// The circuit for one path, or for the same shape at several sites. It has no satisfying row where the path's guard fails.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Chip {
-    /// Of the first [`Site`].
+    /// Of the first [`Site`]. A [`Bridge`] has no site.
     pub blocks: Vec<u32>,
     pub path: Vec<Item>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_sites: Vec<Site>,
+    /// The registers that a row receives from the row before it, and those that it hands to the next.
+    #[serde(default, skip_serializing_if = "Bundle::are_empty")]
+    pub bundles: [Bundle; 2],
     /// Every instruction that a row stands for, which the key pins.
     pub pcs: BTreeSet<u32>,
     /// Step `i` computes slot `i`. The `Require` steps are the guard.
@@ -61,9 +66,13 @@ impl Chip {
         })
     }
 
-    /// The length of a record: the site, the clock, then the value and previous timestamp of each `Read`, in order.
+    /// The length of a record: the site, then the value of each `Clock`, `Given`, `Read` and `Previous`, in order.
     pub fn record_len(&self) -> usize {
-        2 + 2 * self.reads()
+        2 + self.givens() + 2 * self.reads()
+    }
+
+    fn givens(&self) -> usize {
+        self.steps.iter().filter(|&step| *step == Step::Given).count()
     }
 
     /// The registers and words that a row touches.
@@ -77,7 +86,9 @@ impl Chip {
         let (site, mut inputs) = (record[0] as usize, record[1..].iter());
         for step in &self.steps {
             let value = match step {
-                Step::Clock | Step::Read { .. } | Step::Previous => inputs.next().copied().unwrap_or_default().into(),
+                Step::Clock | Step::Given | Step::Read { .. } | Step::Previous => {
+                    inputs.next().copied().unwrap_or_default().into()
+                }
                 _ => step.apply(site, |slot| slots[slot.index()]),
             };
             slots.push(value);

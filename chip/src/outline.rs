@@ -24,6 +24,7 @@ pub struct Buses {
     pub range: u16,
     pub bitwise: u16,
     pub sites: u16,
+    pub carried: u16,
 }
 
 #[derive(Clone, Debug)]
@@ -78,6 +79,7 @@ impl Buses {
             Bus::Range => self.range,
             Bus::Bitwise => self.bitwise,
             Bus::Sites => self.sites,
+            Bus::Carried => self.carried,
         }
     }
 }

@@ -23,7 +23,7 @@ impl Chip {
     /// The blocks and the path of each site, the chip's own first.
     pub fn sites(&self) -> impl Iterator<Item = (&[u32], &[Item])> {
         let others = self.other_sites.iter().map(|site| (&site.blocks[..], &site.path[..]));
-        [(&self.blocks[..], &self.path[..])].into_iter().chain(others)
+        [(&self.blocks[..], &self.path[..])].into_iter().filter(|_| !self.path.is_empty()).chain(others)
     }
 
     pub fn site_count(&self) -> usize {
@@ -36,7 +36,7 @@ impl Chip {
     }
 
     pub fn is_tile(&self) -> bool {
-        self.blocks.is_empty()
+        self.blocks.is_empty() && !self.path.is_empty()
     }
 
     /// The row's lookup in the table of sites, which only a shape makes.

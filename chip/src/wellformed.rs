@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use optiprof_program::{Blocks, Instruction, Item, Program, Space, System};
 
-use crate::{Bus, Chip, ChipSet, Linear, MAX_SITE_FIELDS, Message, Slot, Step};
+use crate::{Bus, Chip, ChipSet, Linear, MAX_BUNDLE, MAX_SITE_FIELDS, Message, REGISTER_FIELDS, Slot, Step};
 
 /// Well above what the compiler writes, and low enough that no arithmetic on one expression overflows.
 pub const MAX_COEFFICIENT: u64 = 1 << 40;
@@ -60,12 +60,17 @@ impl Chip {
             blocks.is_empty() == self.is_tile()
                 && path.first().is_some_and(|item| blocks.first().is_none_or(|&pc| pc == item.pc))
         };
+        let is_bridge = self.bridge().is_some();
         let site_lookups = circuit.messages.iter().filter(|message| message.bus == Bus::Sites).count();
         let fits_bus = |message: &Message| match (message.bus, &message.fields[..]) {
             (Bus::Execution, [_, _]) | (Bus::Memory, [_, _, _, _, _, _, _]) | (Bus::Bitwise, [_, _, _, _]) => true,
             (Bus::Range, [_, bits]) => bits.as_constant().is_some_and(|bits| (0..=range_bits).contains(&bits)),
+            (Bus::Carried, [_, _, registers @ ..]) => {
+                registers.len() % REGISTER_FIELDS == 0 && registers.len() <= MAX_BUNDLE * REGISTER_FIELDS
+            }
             (Bus::Sites, fields) => {
                 site_lookups == 1
+                    && !is_bridge
                     && !message.received
                     && fields.len() <= MAX_SITE_FIELDS
                     && fields.iter().all(is_parameter)
@@ -74,7 +79,8 @@ impl Chip {
         };
         let conditions = [
             (self.sites().all(has_start), "it has no start"),
-            (starts.len() == self.site_count(), "it lists a site twice"),
+            (starts.len() + usize::from(is_bridge) == self.site_count(), "it lists a site twice"),
+            (self.carries_well(), "its carried registers do not fit its steps"),
             (
                 self.pcs.iter().chain(self.sites().flat_map(|site| site.0)).all(exists),
                 "it names a pc where the program has no instruction",
@@ -95,10 +101,22 @@ impl Chip {
         conditions.into_iter().find(|condition| !condition.0).map_or(Ok(()), |condition| Err(condition.1))
     }
 
+    /// A bridge is given its pc and a pointer for each register, and nothing else is given anything.
+    fn carries_well(&self) -> bool {
+        match self.bridge() {
+            None => self.givens() == 0 && self.bundles.iter().all(|bundle| bundle.len() <= MAX_BUNDLE),
+            Some(_) => {
+                (1..=MAX_BUNDLE).contains(&self.reads())
+                    && self.givens() == 1 + self.reads()
+                    && self.other_sites.is_empty()
+            }
+        }
+    }
+
     fn is_register(&self, pointer: Slot) -> bool {
         match &self.steps[pointer.index()] {
             Step::Parameter(pointers) => pointers.iter().all(|pointer| (4..128).contains(pointer)),
-            other => matches!(other, Step::Constant(4..128)),
+            other => matches!(other, Step::Constant(4..128) | Step::Given),
         }
     }
 

@@ -26,6 +26,8 @@ pub enum Step {
     Constant(i64),
     /// The timestamp at which the row starts.
     Clock,
+    /// What the selector puts in the record: a bridge's pc, or one of its pointers.
+    Given,
     /// Touches a word at the row's timestamp plus `tick`, and gives its value.
     Read {
         space: Space,
@@ -126,13 +128,18 @@ impl Step {
             Self::Product(a, b) => value(a).wrapping_mul(value(b)),
             Self::Inverse(of) => field_inverse(value(of)),
             Self::Vanishes(of) => (value(of) != 0 && value(of) % P == 0).into(),
-            Self::Clock | Self::Read { .. } | Self::Previous | Self::Write { .. } | Self::Require { .. } => 0,
+            Self::Clock
+            | Self::Given
+            | Self::Read { .. }
+            | Self::Previous
+            | Self::Write { .. }
+            | Self::Require { .. } => 0,
         }
     }
 
     pub fn operands(&self) -> Vec<Slot> {
         match *self {
-            Self::Constant(_) | Self::Parameter(_) | Self::Clock | Self::Previous => vec![],
+            Self::Constant(_) | Self::Parameter(_) | Self::Clock | Self::Given | Self::Previous => vec![],
             Self::Read { pointer: of, .. }
             | Self::Bits { of, .. }
             | Self::Floor { of, .. }

@@ -20,6 +20,7 @@ const COUNT_WEIGHT: u32 = 1;
 
 /// Ours alone: OpenVM numbers its buses from 0, and has a few dozen.
 pub const SITES_BUS: BusIndex = 1000;
+pub const CARRIED_BUS: BusIndex = 1001;
 
 struct ChipAir {
     /// What goes before the row's fields in its lookup of a site, and how long that message is.

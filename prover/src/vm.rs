@@ -80,6 +80,7 @@ impl VmBuilder<Engine> for Tap {
             range: range.bus().index(),
             bitwise: bitwise.bus().inner.index,
             sites: SITES_BUS,
+            carried: crate::air::CARRIED_BUS,
         };
         self.0.get_or_init(|| Shared {
             range,

@@ -127,6 +127,7 @@ impl Compiler<'_> {
             blocks: sites[0].blocks.clone(),
             path: sites[0].path.clone(),
             other_sites: sites[1..].to_vec(),
+            bundles: lifted.bundles,
             pcs: blocks.flat_map(|block| &block.pcs).copied().chain(items.map(|item| item.pc)).collect(),
             expected_hit_rate: lowered.evidence.expected_hit_rate() as f32,
             steps: lowered.evidence.steps,

@@ -23,7 +23,7 @@ use crate::{Checked, Fault, at, each, require};
 
 const BYTE: Interval = [0, 255];
 /// Timestamps are below 2^29, so one that is earlier by at most this, in the field, is earlier as an integer too.
-const AGE: Interval = [1, 1 << 29];
+pub const AGE: Interval = [1, 1 << 29];
 
 /// What holds of the steps on every row, besides that the messages carry their values.
 #[derive(Default)]

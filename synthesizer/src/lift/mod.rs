@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 use graph::Graph;
 use memory::Words;
-use optiprof_chip::{Check, Reach, Rewrite, Site, Slot, Spot, Step, View};
+use optiprof_chip::{Bundle, Check, Reach, Rewrite, Site, Slot, Spot, Step, View};
 use optiprof_program::{AluOp, Instruction, Item, Operand, Reg, Role, Space};
 pub use parameters::{is_near, per_site};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -28,6 +28,8 @@ pub struct Lifted {
     pub views: Vec<View>,
     pub reaches: Vec<Reach>,
     pub conditions: Vec<Condition>,
+    /// The registers that the row is handed, and those that it hands on. Each has an access.
+    pub bundles: [Bundle; 2],
     /// Where each site starts.
     pub pcs: Vec<u32>,
     pub next_pc: Slot,
@@ -304,6 +306,7 @@ impl Lifter<'_> {
             views,
             reaches,
             conditions,
+            bundles: Default::default(),
             pcs: sites.iter().map(|site| site.path[0].pc).collect(),
             next_pc,
             ticks,
