@@ -1,11 +1,10 @@
-//! The optimised app proof: the selector runs each segment, and OpenVM's engine proves it.
+//! The optimised app proof: the selector runs each segment, and the device proves it.
 
 use openvm_circuit::arch::hasher::poseidon2::vm_poseidon2_hasher;
 use openvm_circuit::arch::{ContinuationVmProof, ExitCode};
 use openvm_circuit::system::SystemRecords;
 use openvm_circuit::system::memory::merkle::public_values::UserPublicValuesProof;
 use openvm_circuit::system::memory::online::{AddressMap, GuestMemory, LinearMemory, MemoryBackend, PAGE_SIZE};
-use openvm_stark_backend::StarkEngine;
 use openvm_stark_backend::prover::{AirProvingContext, ProvingContext};
 use optiprof_chip::ChipSet;
 use optiprof_fallback::{Layout, Limits, Segment, Selector};
@@ -68,7 +67,7 @@ impl<'a> Prover<'a> {
             let segment = selector.segment(limits)?;
             ended = segment.ended;
             let traces = self.traces(segment, &mut selector)?;
-            per_segment.push(self.vm.stock.engine.prove(&self.proving_key, traces).map_err(openvm)?);
+            per_segment.push(optiprof_device::prove(&self.proving_key, traces).map_err(openvm)?);
             progress(selector.tally.all - proved);
         }
         let user_public_values = UserPublicValuesProof::compute(
