@@ -9,7 +9,7 @@ use crate::{Checked, require};
 pub const P: i128 = optiprof_program::P as i128;
 pub const WORD: i128 = 1 << 32;
 pub const MAX_TERMS: usize = 1024;
-const MAX_PRODUCTS: usize = 16;
+const MAX_PRODUCTS: usize = 64;
 const MAX_MONOMIALS: usize = 1 << 16;
 
 /// Terms are sorted and none is zero, so equal expressions compare equal.
@@ -20,13 +20,14 @@ pub struct Expr {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Quadratic {
+pub struct Poly {
     pub linear: Expr,
     pub products: Vec<[Expr; 2]>,
+    pub cubes: Vec<[Expr; 3]>,
 }
 
 /// A polynomial's coefficients, by monomial. `None` is the factor 1.
-pub type Expansion = Vec<([Option<Slot>; 2], i128)>;
+pub type Expansion = Vec<([Option<Slot>; 3], i128)>;
 
 /// The residue nearest to zero.
 pub fn reduce(value: i128, modulus: i128) -> i128 {
@@ -89,17 +90,21 @@ impl Expr {
     }
 }
 
-impl Quadratic {
+impl Poly {
     pub fn read(polynomial: &Polynomial) -> Checked<Self> {
         let products = polynomial.products.iter().map(|[a, b]| Ok([Expr::read(a)?, Expr::read(b)?]));
-        let read = Self { linear: Expr::read(&polynomial.linear)?, products: products.collect::<Checked<_>>()? };
-        require(read.products.len() <= MAX_PRODUCTS && read.size() <= MAX_MONOMIALS, "a polynomial is oversized")?;
+        let cubes = polynomial.cubes.iter().map(|(weight, [a, b, c])| {
+            Ok([&Expr::read(a)? * reduce((*weight).into(), P), Expr::read(b)?, Expr::read(c)?])
+        });
+        let (products, cubes) = (products.collect::<Checked<_>>()?, cubes.collect::<Checked<_>>()?);
+        let read = Self { linear: Expr::read(&polynomial.linear)?, products, cubes };
+        require(read.factors().count() <= MAX_PRODUCTS && read.size() <= MAX_MONOMIALS, "a polynomial is oversized")?;
         Ok(read)
     }
 
     /// `linear + a * b`.
     pub fn new(linear: Expr, a: &Expr, b: &Expr) -> Self {
-        Self { linear, products: vec![[a.clone(), b.clone()]] }
+        Self { linear, products: vec![[a.clone(), b.clone()]], cubes: Vec::new() }
     }
 
     /// Zero for 0 and 1 alone.
@@ -110,13 +115,28 @@ impl Quadratic {
     pub fn plus(mut self, other: &Self, weight: i128) -> Self {
         self.linear = Expr::weighted([(&self.linear, 1), (&other.linear, weight)]);
         self.products.extend(other.products.iter().map(|[a, b]| [a * weight, b.clone()]));
+        self.cubes.extend(other.cubes.iter().map(|[a, b, c]| [a * weight, b.clone(), c.clone()]));
         self
+    }
+
+    /// `None` if its degree would be above 3.
+    pub fn times(&self, other: &Self) -> Option<Self> {
+        let (higher, lower) = if self.factors().next().is_some() { (self, other) } else { (other, self) };
+        (higher.cubes.is_empty() && lower.factors().next().is_none()).then(|| Self {
+            cubes: higher.products.iter().map(|[a, b]| [a.clone(), b.clone(), lower.linear.clone()]).collect(),
+            ..Self::new(0.into(), &higher.linear, &lower.linear)
+        })
+    }
+
+    /// Those of each product and cube.
+    fn factors(&self) -> impl Iterator<Item = &[Expr]> {
+        self.products.iter().map(|factors| &factors[..]).chain(self.cubes.iter().map(|factors| &factors[..]))
     }
 
     /// The work of [`Self::expand`].
     pub fn size(&self) -> usize {
-        let products = self.products.iter().map(|[a, b]| (a.terms.len() + 1) * (b.terms.len() + 1));
-        self.linear.terms.len() + products.sum::<usize>()
+        let size = |factors: &[Expr]| factors.iter().map(|factor| factor.terms.len() + 1).product::<usize>();
+        self.linear.terms.len() + self.factors().map(size).sum::<usize>()
     }
 
     /// Multiplied out, for a modulus of 2^64 at most.
@@ -125,11 +145,20 @@ impl Quadratic {
             let all = expr.terms.iter().map(|&(cell, factor)| (Some(cell), factor)).chain([(None, expr.constant)]);
             all.map(|(cell, factor)| (cell, reduce(factor, modulus))).collect()
         };
-        let mut monomials: Vec<_> = terms(&self.linear).into_iter().map(|(x, factor)| ([None, x], factor)).collect();
-        for [a, b] in self.products.iter().map(|factors| factors.each_ref().map(terms)) {
-            for (x, left) in a {
-                monomials.extend(b.iter().map(|&(y, right)| ([x.min(y), x.max(y)], reduce(left * right, modulus))));
+        let mut monomials = Vec::new();
+        for factors in [std::slice::from_ref(&self.linear)].into_iter().chain(self.factors()) {
+            let mut product = vec![([None; 3], 1)];
+            for factor in factors.iter().map(terms) {
+                let times = |&([_, x, y], left): &([_; 3], i128)| {
+                    factor.iter().map(move |&(cell, right)| {
+                        let mut cells = [cell, x, y];
+                        cells.sort_unstable();
+                        (cells, reduce(left * right, modulus))
+                    })
+                };
+                product = product.iter().flat_map(times).collect();
             }
+            monomials.extend(product);
         }
         collected(monomials, |sum| reduce(sum, modulus))
     }
@@ -147,9 +176,9 @@ impl From<Slot> for Expr {
     }
 }
 
-impl From<Expr> for Quadratic {
+impl From<Expr> for Poly {
     fn from(linear: Expr) -> Self {
-        Self { linear, products: Vec::new() }
+        Self { linear, ..Self::default() }
     }
 }
 

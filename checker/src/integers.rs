@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use optiprof_chip::{Citation, Relation, Slot};
 
-use crate::algebra::{Expr, P, Quadratic};
+use crate::algebra::{Expr, P, Poly};
 use crate::row::Row;
 use crate::{Checked, require};
 
@@ -22,7 +22,7 @@ pub struct Integers<'a> {
     pub row: &'a Row,
     ranges: HashMap<Slot, Interval>,
     /// For each relation but an xor: an expression, and the most that it is in the field.
-    relations: Vec<Option<(Quadratic, i128)>>,
+    relations: Vec<Option<(Poly, i128)>>,
 }
 
 /// Whether an integer in `bounds` that the field takes for one in `known` is that one.
@@ -54,7 +54,7 @@ impl<'a> Integers<'a> {
     pub fn admit(&mut self, relation: &Relation) -> Checked {
         let citable = match relation {
             Relation::Zero(polynomial) => {
-                let zero = Quadratic::read(polynomial)?;
+                let zero = Poly::read(polynomial)?;
                 require(self.row.is_zero(&zero), "no constraint enforces an equation")?;
                 Some((zero, 0))
             }
@@ -83,7 +83,8 @@ impl<'a> Integers<'a> {
         })
     }
 
-    fn quadratic_bounds(&self, value: &Quadratic) -> Checked<Interval> {
+    fn poly_bounds(&self, value: &Poly) -> Checked<Interval> {
+        require(value.cubes.is_empty(), "an equation of degree 3 is read over the integers")?;
         value.products.iter().try_fold(self.bounds(&value.linear)?, |total, [a, b]| {
             product(self.bounds(a)?, self.bounds(b)?).and_then(|term| sum(total, term)).ok_or(WRAPS)
         })
@@ -132,19 +133,19 @@ impl<'a> Integers<'a> {
         let term = zero.linear.terms.iter().find(|term| term.0 == cell);
         let factor = term.ok_or("a bound cites an equation without its cell")?.1;
         let multiple = &Expr::from(cell) * factor;
-        let known = self.quadratic_bounds(&Quadratic::from(multiple.clone()).plus(zero, -1))?;
+        let known = self.poly_bounds(&Poly::from(multiple.clone()).plus(zero, -1))?;
         self.learn(&multiple, known)?;
         self.narrow(cell, quotients(known, factor))
     }
 
     /// `value` less the cited expressions, and the most that those add up to. The least is 0.
-    fn less_cited(&self, mut value: Quadratic, citations: &[Citation]) -> Checked<(Quadratic, i128)> {
+    fn less_cited(&self, mut value: Poly, citations: &[Citation]) -> Checked<(Poly, i128)> {
         require(citations.len() <= MAX_CITATIONS, "a lemma cites too much")?;
         let mut slack = 0;
         for &Citation { relation, shift } in citations {
             let cited = self.relations.get(relation).and_then(Option::as_ref).filter(|_| shift < 64);
             let (cited, most) = cited.ok_or("a lemma cites what is no equation or range")?;
-            require(cannot_wrap(self.quadratic_bounds(cited)?, [0, *most]), WRAPS)?;
+            require(cannot_wrap(self.poly_bounds(cited)?, [0, *most]), WRAPS)?;
             value = value.plus(cited, -(1 << shift));
             slack += most << shift;
         }
@@ -153,11 +154,11 @@ impl<'a> Integers<'a> {
 
     pub fn bounds_given(&self, value: &Expr, citations: &[Citation]) -> Checked<Interval> {
         let (rest, slack) = self.less_cited(value.clone().into(), citations)?;
-        sum(self.quadratic_bounds(&rest)?, [0, slack]).ok_or(WRAPS)
+        sum(self.poly_bounds(&rest)?, [0, slack]).ok_or(WRAPS)
     }
 
     /// Shows that a value made of integers is a multiple of `2^bits`.
-    pub fn divides(&self, bits: u32, value: Quadratic, citations: &[Citation]) -> Checked {
+    pub fn divides(&self, bits: u32, value: Poly, citations: &[Citation]) -> Checked {
         let (rest, slack) = self.less_cited(value, citations)?;
         self.row.spend(rest.size())?;
         require(slack == 0 && rest.expand(1 << bits).is_empty(), "the cited equations do not add up to the claim")

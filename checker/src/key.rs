@@ -6,7 +6,7 @@ use optiprof_chip::outline::{AirOutline, Buses, KeyOutline, Node};
 use optiprof_chip::{Bus, ChipSet, Circuit, Slot};
 use optiprof_program::Program;
 
-use crate::algebra::{Expansion, Expr, P, Quadratic};
+use crate::algebra::{Expansion, Expr, P, Poly};
 use crate::sites::Sites;
 use crate::{Checked, Fault, at, each, require};
 
@@ -44,7 +44,7 @@ fn numbered<T: From<i128>>(chip: i128, cells: Vec<T>, fields: usize) -> Vec<T> {
 }
 
 fn chip_air(circuit: &Circuit, buses: Buses, in_table: impl Fn(Vec<Expr>) -> Vec<Expr>) -> Checked<Air> {
-    let constraints = circuit.constraints.iter().map(|constraint| Ok(Quadratic::read(constraint)?.expand(P)));
+    let constraints = circuit.constraints.iter().map(|constraint| Ok(Poly::read(constraint)?.expand(P)));
     let interactions = circuit.messages.iter().map(|message| {
         let count = &Expr::from(Slot::VALID) * if message.received { -1 } else { 1 };
         let fields = Expr::read_all(&message.fields)?;
@@ -55,7 +55,7 @@ fn chip_air(circuit: &Circuit, buses: Buses, in_table: impl Fn(Vec<Expr>) -> Vec
 }
 
 fn expanded(values: impl IntoIterator<Item = Expr>) -> Vec<Expansion> {
-    values.into_iter().map(|value| Quadratic::from(value).expand(P)).collect()
+    values.into_iter().map(|value| Poly::from(value).expand(P)).collect()
 }
 
 /// Every proof must look up each pinned instruction in its program, so no proof is of a program that lacks one.
@@ -128,8 +128,8 @@ fn read_air(air: &AirOutline, cell: impl Fn(Node) -> Option<Slot>) -> Checked<Ai
     Ok(Air { constraints, interactions: interactions.collect::<Checked<_>>()? })
 }
 
-fn read_node(nodes: &[Node], root: usize, cell: &dyn Fn(Node) -> Option<Slot>) -> Checked<Quadratic> {
-    let (mut terms, mut constant, mut products, mut pending) = (Vec::new(), 0, Vec::new(), vec![(root, 1)]);
+fn read_node(nodes: &[Node], root: usize, cell: &dyn Fn(Node) -> Option<Slot>) -> Checked<Poly> {
+    let (mut terms, mut constant, mut products, mut pending) = (Vec::new(), 0, Poly::default(), vec![(root, 1)]);
     while let Some((index, weight)) = pending.pop() {
         match nodes[index] {
             Node::Constant(value) => constant += weight * i128::from(value),
@@ -140,13 +140,12 @@ fn read_node(nodes: &[Node], root: usize, cell: &dyn Fn(Node) -> Option<Slot>) -
                 [Node::Constant(factor), _] => pending.push((b, weight * i128::from(factor) % P)),
                 [_, Node::Constant(factor)] => pending.push((a, weight * i128::from(factor) % P)),
                 _ => {
-                    let (a, b) = (read_node(nodes, a, cell)?, read_node(nodes, b, cell)?);
-                    require(a.products.is_empty() && b.products.is_empty(), "it has a constraint of degree above 2")?;
-                    products.push([&a.linear * weight, b.linear]);
+                    let product = read_node(nodes, a, cell)?.times(&read_node(nodes, b, cell)?);
+                    products = products.plus(&product.ok_or("it has a constraint of degree above 3")?, weight);
                 }
             },
             other => terms.push((cell(other).ok_or("it has an expression that no chip has")?, weight)),
         }
     }
-    Ok(Quadratic { linear: Expr::new(terms, constant), products })
+    Ok(Poly { linear: Expr::new(terms, constant), ..products })
 }

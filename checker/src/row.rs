@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use optiprof_chip::{Bus, Chip, Linear, Slot, field_inverse};
 
-use crate::algebra::{Expansion, Expr, P, Quadratic, reduce};
+use crate::algebra::{Expansion, Expr, P, Poly, reduce};
 use crate::{Checked, require};
 
 /// The terms that may be handled for each part of a chip, which keeps the time linear.
@@ -29,14 +29,13 @@ impl Row {
         let (circuit, derivation) = (&chip.circuit, &chip.derivation);
         let parts = circuit.constraints.len() + circuit.messages.len() + derivation.lemmas.len();
         let mut row = Self { budget: Some(BUDGET_A_PART * parts).into(), ..Self::default() };
-        let constraints = circuit.constraints.iter().map(Quadratic::read).collect::<Checked<Vec<_>>>()?;
+        let constraints = circuit.constraints.iter().map(Poly::read).collect::<Checked<Vec<_>>>()?;
 
         // The flag is every message's count, so a row with a flag of 0 sends nothing, whatever its other cells are.
-        let flag_is_bit = Ok(row.canonical(&Quadratic::boolean(&Slot::VALID.into()))?);
+        let flag_is_bit = Ok(row.canonical(&Poly::boolean(&Slot::VALID.into()))?);
         require(constraints.iter().any(|zero| row.canonical(zero) == flag_is_bit), "the row's flag may be no bit")?;
-        for constraint in &constraints {
-            let constant = constraint.products.iter().map(|[a, b]| a.constant * b.constant).sum::<i128>();
-            require((constant + constraint.linear.constant) % P == 0, "a padding row of zeros fails a constraint")?;
+        for constraint in &circuit.constraints {
+            require(constraint.evaluate(|_| 0) == 0, "a padding row of zeros fails a constraint")?;
         }
 
         for (cell, definition) in &derivation.definitions {
@@ -93,9 +92,12 @@ impl Row {
     }
 
     /// The same for polynomials that are multiples of each other.
-    fn canonical(&self, value: &Quadratic) -> Checked<Expansion> {
+    fn canonical(&self, value: &Poly) -> Checked<Expansion> {
         let products = value.products.iter().map(|[a, b]| Ok([self.in_columns(a)?, self.in_columns(b)?]));
-        let value = Quadratic { linear: self.in_columns(&value.linear)?, products: products.collect::<Checked<_>>()? };
+        let cubes =
+            value.cubes.iter().map(|[a, b, c]| Ok([self.in_columns(a)?, self.in_columns(b)?, self.in_columns(c)?]));
+        let (products, cubes) = (products.collect::<Checked<_>>()?, cubes.collect::<Checked<_>>()?);
+        let value = Poly { linear: self.in_columns(&value.linear)?, products, cubes };
         self.spend(value.size())?;
         let mut expansion = value.expand(P);
         let scale = match expansion.first() {
@@ -107,7 +109,7 @@ impl Row {
         Ok(expansion)
     }
 
-    pub fn is_zero(&self, value: &Quadratic) -> bool {
+    pub fn is_zero(&self, value: &Poly) -> bool {
         self.canonical(value).is_ok_and(|expansion| expansion.is_empty() || self.zeros.contains(&expansion))
     }
 
@@ -121,7 +123,7 @@ impl Row {
             Some(constant) => constant.rem_euclid(P) >> bits == 0,
             None => self.widths.get(&value).is_some_and(|&width| width <= bits.into()),
         };
-        self.in_columns(value).is_ok_and(looked_up) || (bits > 0 && self.is_zero(&Quadratic::boolean(value)))
+        self.in_columns(value).is_ok_and(looked_up) || (bits > 0 && self.is_zero(&Poly::boolean(value)))
     }
 
     /// Whether the values are the field's elements for two bytes and their xor.

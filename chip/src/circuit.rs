@@ -15,12 +15,15 @@ pub struct Circuit {
     pub messages: Vec<Message>,
 }
 
-/// A linear expression plus products of two, so of degree 2 at most.
+/// A linear expression plus products of two and of three, so of degree 3 at most.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Polynomial {
     pub linear: Linear,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub products: Vec<[Linear; 2]>,
+    /// Each has its weight apart, so that the prover evaluates a factor once for all that share it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cubes: Vec<(i64, [Linear; 3])>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -55,23 +58,39 @@ pub enum Lookup {
 }
 
 impl Polynomial {
+    pub fn quadratic(linear: Linear, products: Vec<[Linear; 2]>) -> Self {
+        Self { linear, products, cubes: Vec::new() }
+    }
+
+    pub fn is_linear(&self) -> bool {
+        self.products.is_empty() && self.cubes.is_empty()
+    }
+
     pub fn linears(&self) -> impl Iterator<Item = &Linear> {
-        [&self.linear].into_iter().chain(self.products.iter().flatten())
+        [&self.linear]
+            .into_iter()
+            .chain(self.products.iter().flatten())
+            .chain(self.cubes.iter().flat_map(|cube| &cube.1))
     }
 
     pub fn linears_mut(&mut self) -> impl Iterator<Item = &mut Linear> {
-        [&mut self.linear].into_iter().chain(self.products.iter_mut().flatten())
+        let cubes = self.cubes.iter_mut().flat_map(|cube| &mut cube.1);
+        [&mut self.linear].into_iter().chain(self.products.iter_mut().flatten()).chain(cubes)
     }
 
     pub fn evaluate(&self, value: impl Fn(Slot) -> i64 + Copy) -> i64 {
-        let products = self.products.iter().map(|[a, b]| a.evaluate_in_field(value) * b.evaluate_in_field(value) % P);
-        (self.linear.evaluate_in_field(value) + products.sum::<i64>()) % P
+        let product = |weight: i64, factors: &[Linear]| {
+            factors.iter().fold(weight.rem_euclid(P), |product, factor| product * factor.evaluate_in_field(value) % P)
+        };
+        let products = self.products.iter().map(|factors| product(1, factors));
+        let cubes = self.cubes.iter().map(|(weight, factors)| product(*weight, factors));
+        (self.linear.evaluate_in_field(value) + products.chain(cubes).sum::<i64>()) % P
     }
 }
 
 impl From<Linear> for Polynomial {
     fn from(linear: Linear) -> Self {
-        Self { linear, products: Vec::new() }
+        Self { linear, ..Self::default() }
     }
 }
 

@@ -100,8 +100,12 @@ impl<AB: InteractionBuilder<F = F>> Air<AB> for ChipAir {
         let linear = |linear: &Linear| expression::<AB::Expr>(linear, cell);
         for constraint in &self.circuit.constraints {
             let products = constraint.products.iter().map(|[a, b]| linear(a) * linear(b));
+            let cubes = constraint
+                .cubes
+                .iter()
+                .map(|(weight, [a, b, c])| linear(a) * linear(b) * linear(c) * F::from_i64(*weight));
             let rest = (constraint.linear != 0.into()).then(|| linear(&constraint.linear));
-            builder.assert_zero(products.chain(rest).reduce(|sum, part| sum + part).unwrap_or_default());
+            builder.assert_zero(products.chain(cubes).chain(rest).reduce(|sum, part| sum + part).unwrap_or_default());
         }
         for message in &self.circuit.messages {
             let bus = self.buses.index(message.bus);

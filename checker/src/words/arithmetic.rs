@@ -4,7 +4,7 @@ use optiprof_chip::{Citation, Slot, Step};
 use optiprof_program::AluOp;
 
 use super::Words;
-use crate::algebra::{Expr, MAX_TERMS, Quadratic, WORD};
+use crate::algebra::{Expr, MAX_TERMS, Poly, WORD};
 use crate::{Checked, require};
 
 impl Words<'_> {
@@ -39,7 +39,7 @@ impl Words<'_> {
         // Only a cell with a range is an integer.
         self.integers.bounds(&value)?;
         let [a, b] = [self.residue(a)?, self.residue(b)?].map(|factor| factor.modulo(WORD));
-        self.integers.divides(32, Quadratic::new(&value * -1, &a, &b), by)?;
+        self.integers.divides(32, Poly::new(&value * -1, &a, &b), by)?;
         self.residues.insert(word, value);
         Ok(())
     }
@@ -48,7 +48,7 @@ impl Words<'_> {
         require(matches!(bytes.len(), 4 | 8), "a product is neither one word nor two")?;
         self.are_bytes(&bytes)?;
         let [a, b] = [self.bytes(factors[0])?, self.bytes(factors[1])?].map(|bytes| Expr::from_bytes(&bytes));
-        self.integers.divides(8 * bytes.len() as u32, Quadratic::new(&Expr::from_bytes(&bytes) * -1, &a, &b), by)?;
+        self.integers.divides(8 * bytes.len() as u32, Poly::new(&Expr::from_bytes(&bytes) * -1, &a, &b), by)?;
         self.products.insert(factors, bytes);
         Ok(())
     }

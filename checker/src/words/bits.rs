@@ -6,7 +6,7 @@ use optiprof_chip::Slot;
 use optiprof_program::AluOp;
 
 use super::{BYTE, Words};
-use crate::algebra::{Expr, Quadratic};
+use crate::algebra::{Expr, Poly};
 use crate::{Checked, require};
 
 #[derive(Default)]
@@ -87,7 +87,7 @@ impl Words<'_> {
         if row.is_xor([a, b, &Expr::weighted([(a, 1), (b, 1), (&twice_and, -1)])]) {
             self.bits.twice_and.entry(pair.clone()).or_insert(twice_and);
         } else {
-            let of_bits = || bits[0] | bits[1] == 1 && row.is_zero(&Quadratic::new(twice_and.clone(), &(a * -2), b));
+            let of_bits = || bits[0] | bits[1] == 1 && row.is_zero(&Poly::new(twice_and.clone(), &(a * -2), b));
             let known = self.known_twice_and(&pair, bits).iter().any(|known| row.are_equal(known, &twice_and));
             require(known || of_bits(), "nothing enforces a bitwise operation")?;
         }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use optiprof_chip::{Slot, Step, View};
 
 use super::{Words, flag_of};
-use crate::algebra::{Expr, Quadratic};
+use crate::algebra::{Expr, Poly};
 use crate::{Checked, require};
 
 #[derive(Default)]
@@ -72,7 +72,7 @@ impl<'a> Words<'a> {
             let [min, max] = self.integers.bounds(option)?;
             hull = [min.min(hull[0]), max.max(hull[1])];
         }
-        let enforced = known || self.integers.row.is_zero(&Quadratic { linear: result * -1, products });
+        let enforced = known || self.integers.row.is_zero(&Poly { products, ..(result * -1).into() });
         require(enforced, "nothing enforces a choice")?;
         self.integers.learn(result, hull)
     }

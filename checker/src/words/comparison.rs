@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use optiprof_chip::{Citation, Number, Slot};
 
 use super::Words;
-use crate::algebra::{Expr, Quadratic, WORD};
+use crate::algebra::{Expr, Poly, WORD};
 use crate::{Checked, require};
 
 #[derive(Default)]
@@ -109,15 +109,11 @@ impl Words<'_> {
         {
             return Ok(());
         }
-        let clears =
-            |part: &Expr| integers.is_exact(part) && integers.row.is_zero(&Quadratic::new(0.into(), flag, part));
+        let clears = |part: &Expr| integers.is_exact(part) && integers.row.is_zero(&Poly::new(0.into(), flag, part));
         let cleared = parts.chunks(2).all(|half| clears(&Expr::from_bytes(half)) || half.iter().all(clears));
         require(cleared, "unequal words may pass for equal")?;
         let inverse = inverse.map_or(0.into(), Expr::from);
-        require(
-            integers.row.is_zero(&Quadratic::new(flag + -1, &whole, &inverse)),
-            "equal words may pass for unequal",
-        )?;
+        require(integers.row.is_zero(&Poly::new(flag + -1, &whole, &inverse)), "equal words may pass for unequal")?;
         self.integers.learn(flag, [0, 1])
     }
 }

@@ -149,7 +149,7 @@ impl Builder {
     /// Enforces that `linear` plus the products is zero in the field.
     pub fn in_field(&mut self, gadget: Gadget, linear: Linear, products: Vec<[Linear; 2]>) -> Option<usize> {
         (linear != 0.into() || !products.is_empty()).then(|| {
-            self.relations.push((gadget, Relation::Zero(Polynomial { linear, products })));
+            self.relations.push((gadget, Relation::Zero(Polynomial::quadratic(linear, products))));
             self.relations.len() - 1
         })
     }

@@ -72,7 +72,10 @@ fn eliminate(parts: &mut [Part], listed: &[Slot]) -> Vec<(Slot, Linear)> {
     }
     let mut definitions = Vec::new();
     for index in 0..parts.len() {
-        let Part::Constraint(Polynomial { linear: equation, products }) = &parts[index] else { continue };
+        let equation = match &parts[index] {
+            Part::Constraint(polynomial) if polynomial.is_linear() => &polynomial.linear,
+            _ => continue,
+        };
         let added_terms = equation.terms.len().saturating_sub(2) as f32;
         let growth =
             |cell: Slot| added_terms * uses[&cell].iter().map(|&user| parts[user].cost_of_a_term()).sum::<f32>();
@@ -82,8 +85,7 @@ fn eliminate(parts: &mut [Part], listed: &[Slot]) -> Vec<(Slot, Linear)> {
             .rev()
             .filter(|term| !listed.contains(&term.0))
             .map(|&(cell, coefficient)| (growth(cell), cell, coefficient));
-        let pivot =
-            pivots.min_by(|a, b| a.0.total_cmp(&b.0)).filter(|pivot| products.is_empty() && pivot.0 <= COLUMN_WORTH);
+        let pivot = pivots.min_by(|a, b| a.0.total_cmp(&b.0)).filter(|pivot| pivot.0 <= COLUMN_WORTH);
         let Some((_, cell, coefficient)) = pivot else { continue };
         let unit = (equation * field_inverse(coefficient)).in_field();
         parts[index] = Part::Gone;
@@ -113,9 +115,7 @@ fn assemble(parts: Vec<Part>) -> Option<Circuit> {
     let (mut constraints, mut ranges, mut messages) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
     for part in parts {
         match part {
-            Part::Range(value, 1) => {
-                _ = constraints.insert(Polynomial { linear: 0.into(), products: vec![[&value - 1, value]] })
-            }
+            Part::Range(value, 1) => _ = constraints.insert(Polynomial::quadratic(0.into(), vec![[&value - 1, value]])),
             Part::Range(value, bits) => _ = ranges.insert((bits, value)),
             Part::Constraint(polynomial) => _ = constraints.insert(polynomial),
             Part::Message(message) => messages.push(message),
@@ -140,7 +140,7 @@ fn assemble(parts: Vec<Part>) -> Option<Circuit> {
         }
     }
     let valid = Linear::from(Slot::VALID);
-    circuit.constraints.push(Polynomial { linear: 0.into(), products: vec![[&valid - 1, valid.clone()]] });
+    circuit.constraints.push(Polynomial::quadratic(0.into(), vec![[&valid - 1, valid.clone()]]));
     for mut constraint in constraints {
         if constraint.linears().all(|linear| linear.terms.is_empty()) {
             (constraint.evaluate(|_| 0) == 0).then_some(())?;

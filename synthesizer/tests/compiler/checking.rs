@@ -202,7 +202,7 @@ fn a_derivation_that_is_slow_to_replay_is_refused() {
     let (program, mut chip) = chip_for("add x3, x1, x2");
     let (cell, wide) = (Slot(1 << 20), (1..=1000).map(|cell| Linear::from(Slot(cell << 21))).sum());
     chip.derivation.definitions.push((cell, wide));
-    let zero = Polynomial { linear: 0.into(), products: vec![[cell.into(), cell.into()]] };
+    let zero = Polynomial::quadratic(0.into(), vec![[cell.into(), cell.into()]]);
     chip.derivation.relations[0].1 = Relation::Zero(zero);
     assert_rejected(&program, &chip, "too much work");
 }

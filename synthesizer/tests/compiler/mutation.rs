@@ -146,7 +146,7 @@ fn rebuild(chip: &mut Chip) {
         };
         (linear.terms.iter().map(term).sum::<Linear>() + linear.constant).in_field()
     };
-    let bit = |value: &Linear| Polynomial { linear: 0.into(), products: vec![[value - 1, value.clone()]] };
+    let bit = |value: &Linear| Polynomial::quadratic(0.into(), vec![[value - 1, value.clone()]]);
     circuit.messages.retain(|message| !message.is_lookup());
     circuit.constraints.clear();
     for (_, mut relation) in chip.derivation.relations.iter().cloned() {
