@@ -1,16 +1,62 @@
 //! Reduces the constraints and interactions of all AIRs to claims about their columns at one point.
+//!
+//! `leaves` evaluates every message as a fraction, and `gkr` proves that they cancel. `batch` then runs one sumcheck
+//! over the `term`s of all AIRs. Both evaluate an AIR's `graph` through `program`s, in `lanes`.
 
+mod air;
+mod batch;
+mod columns;
+mod compile;
+mod coset;
+mod eq;
+mod gate;
+mod gkr;
+mod graph;
+mod lanes;
+mod leaves;
+mod program;
+mod rounds;
+mod term;
+
+use air::Air;
+use lanes::{LANES, LOG_LANES};
 use openvm_cpu_backend::logup_zerocheck::prove_zerocheck_and_logup;
 use openvm_stark_backend::proof::{BatchConstraintProof, GkrProof};
+use openvm_stark_backend::{FiatShamirTranscript, calculate_n_logup};
 use openvm_stark_sdk::config::baby_bear_poseidon2::EF;
+use p3_field::PrimeCharacteristicRing;
+use rayon::prelude::*;
+use term::Challenges;
 
 use crate::{Config, Error, ProvingKey, Traces, Transcript};
 
-/// `traces` are sorted by height, tallest first. Returns the two parts of the proof, and the point.
-pub fn prove(
-    transcript: &mut Transcript,
-    key: &ProvingKey,
-    traces: &Traces,
-) -> Result<(GkrProof<Config>, BatchConstraintProof<Config>, Vec<EF>), Error> {
-    Ok(prove_zerocheck_and_logup(transcript, key, traces)?)
+/// The two parts of the proof, and the point.
+type Reduction = (GkrProof<Config>, BatchConstraintProof<Config>, Vec<EF>);
+
+/// `traces` are sorted by height, tallest first.
+pub fn prove(transcript: &mut Transcript, key: &ProvingKey, traces: &Traces) -> Result<Reduction, Error> {
+    // The univariate round's points are our lanes. Every app proof has sixteen, unless its parameters are custom.
+    if key.params.l_skip != LOG_LANES {
+        return Ok(prove_zerocheck_and_logup(transcript, key, traces)?);
+    }
+    let airs: Vec<_> = traces.per_trace.par_iter().map(|(air, trace)| Air::new(&key.per_air[*air], trace)).collect();
+
+    let logup_pow_witness = transcript.grind(key.params.logup.pow_bits);
+    let (alpha, beta) = (transcript.sample_ext(), transcript.sample_ext());
+    let mut gkr_proof =
+        GkrProof { logup_pow_witness, q0_claim: EF::ONE, claims_per_layer: Vec::new(), sumcheck_polys: Vec::new() };
+    let leaf_point = match &leaves::leaves(&airs, alpha, beta)[..] {
+        [] => Vec::new(),
+        leaves => {
+            let variables = LOG_LANES + calculate_n_logup(LOG_LANES, (leaves.len() * LANES) as u64);
+            gkr::prove(transcript, &mut gkr_proof, leaves, variables, alpha)?
+        }
+    };
+
+    let mut row_point = leaf_point.clone();
+    row_point.resize_with(LOG_LANES + airs.first().map_or(0, Air::variables), || transcript.sample_ext());
+    let challenges = Challenges { beta, lambda: transcript.sample_ext(), leaf_point };
+    let (batch_proof, point) =
+        batch::prove(transcript, &airs, &challenges, &row_point, key.params.max_constraint_degree);
+    Ok((gkr_proof, batch_proof, point))
 }
