@@ -3,13 +3,14 @@
 //! It sends the messages that OpenVM's own prover would, so OpenVM's verifier checks its proofs and nothing here is
 //! trusted. It differs in how it computes them: in vector lanes, and with few passes over memory.
 
+mod pcs;
 mod rap;
 mod transcript;
 
-use openvm_cpu_backend::{CpuBackend, CpuDevice, CpuProverError};
+use openvm_cpu_backend::{CpuBackend, CpuProverError};
+use openvm_stark_backend::FiatShamirTranscript;
 use openvm_stark_backend::proof::{Proof, TraceVData};
-use openvm_stark_backend::prover::{DeviceMultiStarkProvingKey, OpeningProver, ProvingContext, TraceCommitter};
-use openvm_stark_backend::{FiatShamirTranscript, SystemParams};
+use openvm_stark_backend::prover::{DeviceMultiStarkProvingKey, ProvingContext};
 use openvm_stark_sdk::config::baby_bear_poseidon2::{BabyBearPoseidon2Config, Digest, EF, F};
 use p3_field::{ExtensionField, Field, PackedValue, PrimeCharacteristicRing};
 use p3_util::log2_strict_usize;
@@ -31,9 +32,8 @@ const LANES: usize = Packed::WIDTH;
 /// Proves that `traces` satisfy the AIRs of `key`, under the key's parameters.
 pub fn prove(key: &ProvingKey, traces: Traces) -> Result<Proof<Config>, Error> {
     let traces = traces.into_sorted();
-    let stock = stock_device(&key.params);
     let matrices: Vec<_> = traces.common_main_traces().map(|(_, matrix)| matrix).collect();
-    let (common_main_commit, committed) = stock.commit(&matrices)?;
+    let (common_main_commit, committed) = pcs::commit(&key.params, &matrices)?;
 
     let (mut trace_vdata, mut public_values) = (vec![None; key.per_air.len()], vec![Vec::new(); key.per_air.len()]);
     for (air, trace) in &traces.per_trace {
@@ -44,7 +44,7 @@ pub fn prove(key: &ProvingKey, traces: Traces) -> Result<Proof<Config>, Error> {
     let transcript = &mut statement(key, common_main_commit, &trace_vdata, &public_values);
 
     let (gkr_proof, batch_constraint_proof, point) = rap::prove(transcript, key, &traces)?;
-    let (stacking_proof, whir_proof) = stock.prove_openings(transcript, key, traces, committed, point)?;
+    let (stacking_proof, whir_proof) = pcs::open(transcript, key, traces, committed, &point)?;
     Ok(Proof {
         common_main_commit,
         trace_vdata,
@@ -54,10 +54,6 @@ pub fn prove(key: &ProvingKey, traces: Traces) -> Result<Proof<Config>, Error> {
         stacking_proof,
         whir_proof,
     })
-}
-
-fn stock_device(params: &SystemParams) -> CpuDevice<Config> {
-    CpuDevice::new(Config::default_from_params(params.clone()))
 }
 
 /// The transcript once it has taken in all that the verifier knows before the first challenge.

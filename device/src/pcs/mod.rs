@@ -1,0 +1,61 @@
+//! The polynomial commitment: traces are stacked, encoded and hashed, and later opened at one point.
+
+mod dft;
+mod lanes;
+mod merkle;
+mod reduction;
+mod stack;
+mod sumcheck;
+mod whir;
+
+use merkle::{Code, Tree};
+use openvm_stark_backend::SystemParams;
+use openvm_stark_backend::proof::{StackingProof, WhirProof};
+use openvm_stark_sdk::config::baby_bear_poseidon2::{Digest, EF, F};
+use p3_matrix::dense::RowMajorMatrix;
+use stack::Stack;
+
+use crate::{Config, Error, ProvingKey, Traces, Transcript};
+
+pub struct Committed {
+    stack: Stack,
+    tree: Tree,
+}
+
+/// One of the commitments that a proof opens.
+struct Commitment<'a> {
+    stack: Stack,
+    tree: &'a Tree,
+    /// For each of its traces, whether the AIR reads the next row.
+    rotated: Vec<bool>,
+}
+
+/// `matrices` are sorted by height, tallest first.
+pub fn commit(params: &SystemParams, matrices: &[&RowMajorMatrix<F>]) -> Result<(Digest, Committed), Error> {
+    let stack = Stack::new(params, matrices)?;
+    let tree = Code::of(params).commit(&stack.polynomials());
+    Ok((merkle::root(&tree), Committed { stack, tree }))
+}
+
+/// Proves the values that all columns have at `point`. `main` is the commitment to the common main traces.
+pub fn open(
+    transcript: &mut Transcript,
+    key: &ProvingKey,
+    traces: Traces,
+    main: Committed,
+    point: &[EF],
+) -> Result<(StackingProof<Config>, WhirProof<Config>), Error> {
+    let rotates = |air: usize| key.per_air[air].vk.params.need_rot;
+    // The main traces are freed here.
+    let cached: Vec<_> = traces.into_iter().map(|(air, trace)| (air, trace.cached_mains)).collect();
+    let rotated = cached.iter().map(|(air, _)| rotates(*air)).collect();
+    let mut commitments = vec![Commitment { stack: main.stack, tree: &main.tree, rotated }];
+    for (air, cached) in &cached {
+        for side in key.per_air[*air].preprocessed_data.iter().chain(cached) {
+            let stack = Stack::new(&key.params, &[&side.trace])?;
+            commitments.push(Commitment { stack, tree: side.data.tree.digest_layers(), rotated: vec![rotates(*air)] });
+        }
+    }
+    let (stacking, point) = reduction::prove(transcript, &key.params, &commitments, point);
+    Ok((stacking, whir::prove(transcript, &key.params, &commitments, &point)))
+}
