@@ -1,10 +1,14 @@
 //! The selector: runs a guest on fused chips where their guards hold, and on the stock chips elsewhere.
 
+mod ages;
 mod census;
+mod ends;
+mod forecast;
 mod guard;
 mod hashing;
 mod layout;
 mod meter;
+mod padding;
 pub mod plan;
 mod scout;
 mod segment;

@@ -43,6 +43,12 @@ impl<'a> Meter<'a> {
         if is_reserved { clock < self.limits.clock } else { self.has_room_for_all([(air, rows)], clock) }
     }
 
+    /// Whether one more row would double the AIR's height.
+    #[inline]
+    pub fn is_brimming(&self, air: usize) -> bool {
+        self.rows[air] == self.reserved[air]
+    }
+
     /// As [`Self::has_room`], for rows of several AIRs at once.
     #[inline(never)]
     pub fn has_room_for_all(&mut self, rows: impl IntoIterator<Item = (usize, u64)>, clock: u32) -> bool {
@@ -92,6 +98,7 @@ impl<'a> Meter<'a> {
 }
 
 /// The prover repeats a short trace up to the 16 rows that its first round takes at once.
-fn padded(rows: u64) -> u64 {
+#[inline]
+pub fn padded(rows: u64) -> u64 {
     rows.next_power_of_two().max(16)
 }

@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 
-use optiprof_chip::ChipSet;
-use optiprof_program::{Block, BlockId, Blocks, Footprint, Input, Interpreter, Program, RunError};
+use optiprof_chip::{ChipSet, cost};
+use optiprof_program::{Block, BlockId, Blocks, Footprint, Input, Instruction, Interpreter, Program, RunError, Space};
 
+use crate::ages::Ages;
 use crate::plan::{Choice, Paths};
 use crate::{Tile, Tiling};
 
@@ -12,6 +13,8 @@ use crate::{Tile, Tiling};
 const STRETCH: usize = 1 << 15;
 /// The end of a plan is planned again, since it could not see what follows.
 const HORIZON: usize = 1 << 10;
+/// A shape is priced by its first few sites.
+const SAMPLED_SITES: usize = 8;
 
 pub struct Scout<'a> {
     interpreter: Interpreter<'a>,
@@ -21,6 +24,8 @@ pub struct Scout<'a> {
     pub sites: Vec<(usize, usize)>,
     pub tiling: Tiling<'a>,
     path_costs: Vec<f32>,
+    /// The same, but infinite for closed chips. Those are still ranked, and no plan counts on them.
+    open_costs: Vec<f32>,
     stock_costs: Vec<f32>,
     ahead: Vec<BlockId>,
     /// How many instructions the run has behind it at each block of `ahead`, and after the last.
@@ -29,6 +34,8 @@ pub struct Scout<'a> {
     position: usize,
     /// Of the system instructions that the selector has yet to run.
     pub footprints: VecDeque<Footprint>,
+    /// Kept for a forecast only.
+    pub ages: Option<Ages>,
 }
 
 impl<'a> Scout<'a> {
@@ -52,6 +59,7 @@ impl<'a> Scout<'a> {
             paths,
             sites,
             tiling: Tiling::new(program, tiles),
+            open_costs: path_costs.clone(),
             path_costs,
             stock_costs: Vec::new(),
             ahead: Vec::new(),
@@ -59,6 +67,7 @@ impl<'a> Scout<'a> {
             to_go: Vec::new(),
             position: 0,
             footprints: VecDeque::new(),
+            ages: None,
         }
     }
 
@@ -85,22 +94,87 @@ impl<'a> Scout<'a> {
         self.position += blocks;
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.interpreter.ended && self.position == self.ahead.len()
+    }
+
+    /// Plans again, without the chips that are `closed`.
+    pub fn avoid(&mut self, closed: &[bool]) {
+        let costs = self.sites.iter().zip(&self.path_costs);
+        self.open_costs = costs.map(|(&(chip, _), &cost)| if closed[chip] { f32::INFINITY } else { cost }).collect();
+        self.plan();
+    }
+
+    /// What the instructions of one of the chip's rows cost on a later twin, or else on other paths, tiles and stock
+    /// rows.
+    pub fn cost_without(&mut self, set: &ChipSet, index: usize) -> f32 {
+        let chip = &set.chips[index];
+        if chip.is_tile() {
+            return chip.path.iter().map(|item| cost::stock_row(item.instruction)).sum();
+        }
+        if let Some(twin) = set.chips[index + 1..].iter().find(|twin| twin.blocks == chip.blocks) {
+            return cost::row(&twin.circuit);
+        }
+        self.price_new_blocks();
+        let others = self.sites.iter().zip(&self.path_costs);
+        let is_twin = |other: usize| set.chips[other].blocks == chip.blocks;
+        let costs: Vec<_> = others.map(|(site, &cost)| if is_twin(site.0) { f32::INFINITY } else { cost }).collect();
+        let cover = |(starts, _): (&[u32], _)| {
+            let blocks: Vec<_> = starts.iter().filter_map(|&pc| self.blocks.at(pc)).collect();
+            self.paths.costs_to_go(&blocks, &costs, &self.stock_costs)[0] as f32
+        };
+        chip.sites().take(SAMPLED_SITES).map(cover).sum::<f32>() / chip.site_count().min(SAMPLED_SITES) as f32
+    }
+
     fn look_ahead(&mut self) -> Result<(), RunError> {
-        self.ahead.drain(..self.position);
-        self.offsets.drain(..self.position);
-        self.position = 0;
-        let interpreter = &mut self.interpreter;
+        let (interpreter, ages) = (&mut self.interpreter, &mut self.ages);
         let program = interpreter.vm.program;
-        while self.ahead.len() < STRETCH && !interpreter.ended {
+        while self.ahead.len() - self.position < STRETCH && !interpreter.ended {
             let id = self.blocks.at(interpreter.cpu.pc).ok_or(RunError::NoInstruction { pc: interpreter.cpu.pc })?;
-            self.blocks[id].run(program, |pc| interpreter.step(program.at(pc)).map(|_| interpreter.cpu.pc))?;
-            self.footprints.extend(self.blocks[id].is_system().then(|| interpreter.vm.footprint().clone()));
+            match ages {
+                Some(ages) => run_with_ages(interpreter, &self.blocks[id], ages)?,
+                None => {
+                    self.blocks[id].run(program, |pc| interpreter.step(program.at(pc)).map(|_| interpreter.cpu.pc))?
+                }
+            }
+            if self.blocks[id].is_system() {
+                self.footprints.push_back(interpreter.vm.footprint().clone());
+            }
             self.ahead.push(id);
             self.offsets.push(interpreter.instructions);
         }
-        self.stock_costs
-            .extend(self.blocks.all()[self.stock_costs.len()..].iter().map(|block| self.tiling.cost(block)));
-        self.to_go = self.paths.costs_to_go(&self.ahead, &self.path_costs, &self.stock_costs);
+        self.plan();
         Ok(())
     }
+
+    fn plan(&mut self) {
+        self.ahead.drain(..self.position);
+        self.offsets.drain(..self.position);
+        self.position = 0;
+        self.price_new_blocks();
+        self.to_go = self.paths.costs_to_go(&self.ahead, &self.open_costs, &self.stock_costs);
+    }
+
+    fn price_new_blocks(&mut self) {
+        let new = &self.blocks.all()[self.stock_costs.len()..];
+        self.stock_costs.extend(new.iter().map(|block| self.tiling.cost(block)));
+    }
+}
+
+fn run_with_ages(interpreter: &mut Interpreter, block: &Block, ages: &mut Ages) -> Result<(), RunError> {
+    let program = interpreter.vm.program;
+    ages.advance(interpreter.instructions);
+    block.run(program, |pc| {
+        let instruction = program.at(pc);
+        match (interpreter.step(instruction)?.access, instruction) {
+            (_, Instruction::System(_)) => {
+                interpreter.vm.footprint().words().for_each(|(space, pointer)| ages.touch(space, pointer, true));
+            }
+            (Some((address, _)), _) => {
+                ages.touch(Space::Memory, address, matches!(instruction, Instruction::Store { .. }));
+            }
+            (None, _) => {}
+        }
+        Ok(interpreter.cpu.pc)
+    })
 }

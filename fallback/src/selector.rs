@@ -4,6 +4,7 @@ use optiprof_chip::ChipSet;
 use optiprof_program::{Input, Instruction, Program, RunError, StockVm};
 
 use crate::meter::Meter;
+use crate::padding::Padding;
 use crate::plan::Choice;
 use crate::scout::Scout;
 use crate::segment::{Full, Segment, Segmenter};
@@ -16,7 +17,7 @@ pub struct Tally {
     /// Those that a chip could stand for.
     pub riscv: u64,
     pub fused: u64,
-    /// On the paths of first choices, and on those whose facts held.
+    /// On the paths of first choices, and on those whose facts held. A first choice that is closed is in neither.
     pub attempted: u64,
     pub hit: u64,
 }
@@ -36,6 +37,7 @@ pub struct Selector<'a> {
     set: &'a ChipSet,
     layout: &'a Layout,
     scout: Scout<'a>,
+    padding: Option<Padding<'a>>,
     guards: Vec<Guard<'a>>,
     ranked: Vec<Choice>,
     offers: Vec<Offer>,
@@ -59,6 +61,7 @@ impl<'a> Selector<'a> {
             set,
             layout,
             scout: Scout::new(program, set, input, max_instructions),
+            padding: Some(Padding::new(program, set, layout, input, max_instructions)),
             guards: set.chips.iter().map(|chip| Guard::new(chip, program.config.bounds().memory_bytes)).collect(),
             ranked: Vec::new(),
             offers: Vec::new(),
@@ -67,11 +70,21 @@ impl<'a> Selector<'a> {
         }
     }
 
-    /// Runs until the segment is full or the guest ends.
+    /// From here on, segments end only when they are full, and no chip is closed.
+    pub fn ignore_padding(&mut self) {
+        self.padding = None;
+    }
+
+    /// Runs until the segment is full, or has come to its planned end, or the guest ends.
     pub fn segment(&mut self, limits: Limits) -> Result<Segment, RunError> {
         let (mut segment, mut meter) = self.segmenter.open(&mut self.vm, limits);
         let start = self.tally.all;
-        while !segment.ended {
+        let mut end = u64::MAX;
+        if let Some(padding) = &mut self.padding {
+            end = padding.open(start, limits)?;
+            self.scout.avoid(&padding.closed);
+        }
+        while !segment.ended && self.tally.all < end {
             // A segment always takes its first row, so that no limit can stall the run.
             let may_refuse = self.tally.all > start;
             let progress = match self.left_over {
@@ -139,9 +152,18 @@ impl<'a> Selector<'a> {
 
     /// Takes the first of the offers whose guard holds, and says which that was.
     fn fused_row(&mut self, segment: &mut Segment, meter: &mut Meter, may_refuse: bool) -> Result<Option<usize>, Full> {
-        let mut taken = None;
+        let (mut taken, mut attempted) = (None, self.offers.first().map_or(0, |first| first.instructions));
         for (attempt, &Offer { chip, site, instructions }) in self.offers.iter().enumerate() {
             let (air, guard) = (self.layout.first_chip + chip, &mut self.guards[chip]);
+            if let Some(padding) = self.padding.as_mut().filter(|_| meter.is_brimming(air)) {
+                if !padding.closed[chip] && padding.closes(chip, meter.rows[air], self.tally.all) {
+                    self.scout.avoid(&padding.closed);
+                }
+                if padding.closed[chip] {
+                    attempted = if attempt == 0 { 0 } else { attempted };
+                    continue;
+                }
+            }
             if !meter.has_room(air, 1, self.vm.state.memory.timestamp + self.set.chips[chip].ticks) && may_refuse {
                 return Err(Full);
             }
@@ -158,7 +180,6 @@ impl<'a> Selector<'a> {
                 break;
             }
         }
-        let attempted = self.offers.first().map_or(0, |first| first.instructions);
         self.tally.attempted += attempted;
         self.tally.hit += if taken == Some(0) { attempted } else { 0 };
         Ok(taken)

@@ -1,0 +1,75 @@
+//! Keeps padding low. An AIR's height is a power of two, so one row too many doubles its cost.
+//!
+//! A segment is planned to end where the large AIRs are nearly full. Within it, a chip that has filled its height is
+//! closed if the rows still to come cost less elsewhere than doubling does.
+
+use optiprof_chip::{ChipSet, cost};
+use optiprof_program::{Input, Program, RunError};
+
+use crate::ends::{Price, first_segment, row_price};
+use crate::forecast::Forecast;
+use crate::{Layout, Limits};
+
+/// Closing a chip makes the scout plan again, which takes about as long as proving this much.
+const LEAST_SAVING: f32 = 50e3;
+/// Rows that go elsewhere are padded there too, and miss more often.
+const SURCHARGE: f32 = 1.3;
+/// A segment of fewer intervals would lose more by ending with one than it gains.
+const LEAST_INTERVALS: usize = 8;
+
+pub struct Padding<'a> {
+    layout: &'a Layout,
+    forecast: Forecast<'a>,
+    prices: Vec<Price>,
+    /// The instruction at which the segment should end, if it is planned.
+    end: Option<u64>,
+    /// For each chip: the instruction at which its height last doubled, and its rows then.
+    doubled: Vec<(u64, u64)>,
+    pub closed: Vec<bool>,
+}
+
+impl<'a> Padding<'a> {
+    pub fn new(program: &'a Program, set: &'a ChipSet, layout: &'a Layout, input: &Input, instructions: u64) -> Self {
+        let mut forecast = Forecast::new(program, set, layout, input, instructions);
+        let price = |(air, size): (usize, &crate::AirSize)| {
+            let (row, chip) = (row_price(size.columns, size.messages), air.checked_sub(layout.first_chip));
+            let ratio = chip.filter(|&chip| chip < set.chips.len()).map_or(f32::INFINITY, |chip| {
+                forecast.scout.cost_without(set, chip) / cost::row(&set.chips[chip].circuit)
+            });
+            Price { row, elsewhere: row * SURCHARGE * ratio.max(1.0) }
+        };
+        let (prices, chips) = (layout.airs.iter().enumerate().map(price).collect(), set.chips.len());
+        Self { layout, forecast, prices, end: None, doubled: vec![(0, 0); chips], closed: vec![false; chips] }
+    }
+
+    /// Plans the segment that starts at instruction `now`, with every chip open. Returns where it should end.
+    pub fn open(&mut self, now: u64, limits: Limits) -> Result<u64, RunError> {
+        self.forecast.slide(now)?;
+        self.closed.fill(false);
+        self.doubled.fill((now, 0));
+        let forecast = &self.forecast;
+        let intervals = first_segment(forecast, now, self.layout, &self.prices, limits);
+        self.end = if forecast.ended && intervals == forecast.intervals.len() {
+            Some(forecast.reached)
+        } else {
+            (intervals >= LEAST_INTERVALS).then_some((forecast.first + intervals as u64) * forecast.length)
+        };
+        Ok(self.end.unwrap_or(u64::MAX))
+    }
+
+    /// Decides about an open chip whose `rows` fill its height at instruction `now`.
+    #[cold]
+    pub fn closes(&mut self, chip: usize, rows: u64, now: u64) -> bool {
+        let (air, (then, rows_then)) = (self.layout.first_chip + chip, self.doubled[chip]);
+        // The row that asked may have missed, and then the next one asks again.
+        let Some(end) = self.end.filter(|_| rows > rows_then) else { return false };
+        self.doubled[chip] = (now, rows);
+        // Misses and closed chips bring rows that the forecast does not have, and are taken to go on doing so.
+        let unforeseen = (rows - rows_then) as f32 - self.forecast.rows(air, then..now);
+        let left = end.saturating_sub(now) as f32 / (now - then).max(1) as f32;
+        let to_come = self.forecast.rows(air, now..end) + unforeseen.max(0.0) * left;
+        let Price { row, elsewhere } = self.prices[air];
+        self.closed[chip] = rows as f32 * row - to_come * elsewhere > LEAST_SAVING;
+        self.closed[chip]
+    }
+}
