@@ -4,7 +4,7 @@ mod block;
 mod error;
 mod input;
 mod saved;
-mod synthetic;
+pub(crate) mod synthetic;
 
 use std::collections::BTreeMap;
 use std::path::Path;

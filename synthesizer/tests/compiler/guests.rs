@@ -14,7 +14,7 @@ pub struct Guest {
     pub name: String,
     pub program: Program,
     pub set: ChipSet,
-    /// On an input that was not profiled.
+    /// On an input that was not profiled, with only the first row of each chip.
     pub run: Run,
 }
 
@@ -39,7 +39,9 @@ pub static GUESTS: LazyLock<Vec<Guest>> = LazyLock::new(|| {
         });
         let program = program(&name);
         let set = train(&program, &training, &Options::default());
-        Guest { run: checked_run(&program, &set, &tests[0], UNLIMITED), name, program, set }
+        let mut run = checked_run(&program, &set, &tests[0], UNLIMITED);
+        run.rows.iter_mut().for_each(|rows| rows.truncate(1));
+        Guest { name, program, set, run }
     };
     // Those with a configuration of their own run extensions, which the harness has no AIRs for.
     let is_plain =

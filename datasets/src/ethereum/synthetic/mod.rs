@@ -2,7 +2,7 @@
 //! types, so that the guest is tested against a second opinion.
 
 mod header;
-mod key;
+pub(crate) mod key;
 mod receipt;
 mod recorder;
 mod rlp;
