@@ -6,7 +6,7 @@ use crate::{Circuit, Linear};
 
 pub const CELL: f32 = 1.0;
 pub const MESSAGE: f32 = 6.0;
-const FIELD: f32 = 0.25;
+pub const FIELD: f32 = 0.25;
 const CONSTRAINT: f32 = 0.2;
 /// The prover walks a message's expressions one node at a time, and evaluates constraints in vector lanes.
 pub const MESSAGE_TERM: f32 = 0.12;
@@ -21,6 +21,9 @@ pub const ACCESS: f32 = 2.0 * (MESSAGE + 7.0 * FIELD);
 pub const CARRIED: f32 = crate::REGISTER_FIELDS as f32 * FIELD;
 /// A second of proving on two cores.
 pub const SECOND: f32 = 13e6;
+/// For the time of a whole proof: a node of a row's expressions, and a segment at a stacked height of 21.
+pub const NODE: f32 = CONSTRAINT_TERM;
+pub const SEGMENT: f32 = 2.0 * SECOND;
 
 /// What a stock message has on average.
 const STOCK_FIELDS: f32 = 4.0;

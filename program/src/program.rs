@@ -56,7 +56,7 @@ impl Program {
     }
 
     /// The executable must come from OpenVM's transpiler, whose conventions decoding relies on.
-    pub(crate) fn from_exe(exe: VmExe<F>, config: Config) -> Result<Self, Error> {
+    pub fn from_exe(exe: VmExe<F>, config: Config) -> Result<Self, Error> {
         let executors = without_panic(|| VmExecutionConfig::<F>::create_executors(&config.app.app_vm_config))
             .map_err(Error::Config)?
             .map_err(|error| Error::Config(error.to_string()))?;
