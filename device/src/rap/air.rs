@@ -4,12 +4,13 @@ use openvm_stark_backend::interaction::Interaction;
 use openvm_stark_backend::prover::{AirProvingContext, DeviceStarkProvingKey};
 use openvm_stark_sdk::config::baby_bear_poseidon2::{EF, F};
 use p3_field::{Field, PrimeCharacteristicRing};
+use rayon::prelude::*;
 
 use super::columns::{Columns, Strip};
 use super::graph::Graph;
 use super::lanes::LANES;
 use super::program::Program;
-use crate::Backend;
+use crate::{Backend, ProvingKey, Traces};
 
 pub struct Air<'a> {
     pub columns: Columns<'a>,
@@ -17,6 +18,8 @@ pub struct Air<'a> {
     pub constraints: &'a [usize],
     pub messages: &'a [Interaction<usize>],
     pub rotates: bool,
+    /// Where its messages start among the leaves.
+    pub first_leaf: usize,
 }
 
 /// Some nodes that are not constants, each with a weight, and a constant.
@@ -26,8 +29,19 @@ pub struct Combination {
     pub constant: EF,
 }
 
+pub fn airs<'a>(key: &'a ProvingKey, traces: &'a Traces) -> Vec<Air<'a>> {
+    let mut airs: Vec<_> =
+        traces.per_trace.par_iter().map(|(air, trace)| Air::new(&key.per_air[*air], trace)).collect();
+    let mut leaves = 0;
+    for air in &mut airs {
+        air.first_leaf = leaves;
+        leaves += air.messages.len() * air.columns.blocks();
+    }
+    airs
+}
+
 impl<'a> Air<'a> {
-    pub fn new(key: &'a DeviceStarkProvingKey<Backend>, trace: &'a AirProvingContext<Backend>) -> Self {
+    fn new(key: &'a DeviceStarkProvingKey<Backend>, trace: &'a AirProvingContext<Backend>) -> Self {
         let (columns, symbolic) = (Columns::new(key, trace), &key.vk.symbolic_constraints);
         Self {
             graph: Graph::new(&key.vk, &columns, &trace.public_values),
@@ -35,17 +49,13 @@ impl<'a> Air<'a> {
             constraints: &symbolic.constraints.constraint_idx,
             messages: &symbolic.interactions,
             rotates: key.vk.params.need_rot,
+            first_leaf: 0,
         }
     }
 
     /// The variables that number its blocks.
     pub fn variables(&self) -> usize {
         self.columns.blocks().ilog2() as usize
-    }
-
-    /// The vectors that it fills among the fractions: a block of each message after another.
-    pub fn leaves(&self) -> usize {
-        self.messages.len() * self.columns.blocks()
     }
 
     /// A trace shorter than a block repeats, so its counts are scaled down by this.

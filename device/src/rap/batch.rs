@@ -26,13 +26,12 @@ pub fn prove(
     degree: usize,
 ) -> (BatchConstraintProof<Config>, Vec<EF>) {
     let (in_block, of_blocks) = point.split_at(LOG_LANES);
-    let starts = airs.iter().scan(0, |start, air| Some(std::mem::replace(start, *start + air.leaves())));
-    let start = |(air, first_leaf): (&Air, usize)| {
-        let terms = terms(air, first_leaf, challenges);
+    let start = |air| {
+        let terms = terms(air, challenges);
         let polynomials = univariate_round(air, &terms, &of_blocks[..air.variables()]);
         (terms, polynomials)
     };
-    let univariates: Vec<Univariate> = airs.par_iter().zip(starts.collect::<Vec<_>>()).map(start).collect();
+    let univariates: Vec<Univariate> = airs.par_iter().map(start).collect();
 
     // Messages weigh a block's rows as a cube, as the GKR proof did. Constraints weigh them as roots of unity.
     let row_weights = evals_eq_hypercube_serial(in_block);

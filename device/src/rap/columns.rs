@@ -13,6 +13,7 @@ use rayon::prelude::*;
 
 use super::coset::Coset;
 use super::lanes::{Factor, LANES, Lanes, Quad, four, transpose};
+use super::prefetch::prefetch;
 use crate::Backend;
 
 /// The blocks that a register holds while its values are in the base field.
@@ -93,21 +94,38 @@ impl<'a> Columns<'a> {
 
     /// A strip's columns are in the lanes. Lanes past its end hold whatever follows.
     #[inline(always)]
-    fn rows(&self, strip: &Strip, block: usize) -> [Lanes; LANES] {
+    fn rows(&self, strip: &Strip, block: usize, rows: &mut [Lanes; LANES]) {
         let view = &self.views[strip.view];
         let (cells, width) = (&view.cells[strip.inputs.start - view.inputs.start..], view.inputs.len());
-        let mut rows = [Lanes::ZERO; LANES];
-        for (at, row) in rows.iter_mut().enumerate() {
-            *row = Lanes::load(&cells[((block * LANES + at + view.rotation) & (self.height - 1)) * width..]);
+        let first = block * LANES + view.rotation;
+        if (first + LANES - 1) * width + LANES > cells.len() {
+            return self.wrapping_rows(cells, width, first, rows);
         }
-        rows
+        // Strips are read in order, and then the next block.
+        let ahead = if width > 32 * LANES { 4 * LANES } else { width * LANES };
+        for (at, row) in rows.iter_mut().enumerate() {
+            let cells = cells[(first + at) * width..].first_chunk().expect("the last row is within the cells");
+            prefetch(&cells[0], ahead);
+            *row = Lanes::load(cells);
+        }
+    }
+
+    fn wrapping_rows(&self, cells: &[F], width: usize, first: usize, rows: &mut [Lanes; LANES]) {
+        for (at, row) in rows.iter_mut().enumerate() {
+            let cells = &cells[((first + at) & (self.height - 1)) * width..];
+            *row = match cells.first_chunk() {
+                Some(cells) => Lanes::load(cells),
+                None => Lanes::load(&std::array::from_fn(|lane| cells.get(lane).copied().unwrap_or_default())),
+            };
+        }
     }
 
     /// Gives the inputs of `strips` their values in one tile: on its rows, or else on `coset`.
     pub fn load(&self, strips: &[&Strip], tile: usize, coset: Option<&Coset>, registers: &mut [Quad]) {
+        let mut square = [Lanes::ZERO; LANES];
         for (at, block) in (tile * TILE_BLOCKS..self.blocks()).take(TILE_BLOCKS).enumerate() {
             for strip in strips {
-                let mut square = self.rows(strip, block);
+                self.rows(strip, block, &mut square);
                 if let Some(coset) = coset {
                     coset.extend(&mut square);
                 }
@@ -122,11 +140,13 @@ impl<'a> Columns<'a> {
     /// Adds up each block's rows under `weights`. The result has every input for each run of sixteen blocks.
     pub fn fold_blocks(&self, weights: &[[Factor; 4]]) -> Vec<Vec<Quad>> {
         let fold_run = |squares: &mut Vec<[[Lanes; LANES]; 4]>, run: usize| {
+            let mut rows = [Lanes::ZERO; LANES];
             for (lane, block) in (run * LANES..self.blocks()).take(LANES).enumerate() {
                 for (strip, squares) in self.strips.iter().zip(squares.iter_mut()) {
-                    let (rows, mut sum) = (self.rows(strip, block), Quad::ZERO);
+                    self.rows(strip, block, &mut rows);
+                    let mut sum = Quad::ZERO;
                     for (rows, weights) in rows.as_chunks().0.iter().zip(weights) {
-                        sum = sum + Quad::weigh(*rows, weights);
+                        sum = sum + Quad::weigh(*rows, weights.each_ref());
                     }
                     squares.iter_mut().zip(sum.0).for_each(|(square, coefficient)| square[lane] = coefficient);
                 }

@@ -14,7 +14,7 @@ pub fn emitting(graph: &Graph, outputs: &[usize]) -> Program {
     Compiler::new(graph, outputs).finish(outputs)
 }
 
-/// Leaves `outputs`, which are not constants, in the registers returned.
+/// Leaves `outputs` in the registers returned.
 pub fn keeping(graph: &Graph, outputs: &[usize]) -> (Program, Vec<Register>) {
     let mut compiler = Compiler::new(graph, outputs);
     let registers = outputs.iter().map(|&node| compiler.register(node)).collect();

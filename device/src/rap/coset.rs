@@ -6,7 +6,7 @@ use openvm_stark_sdk::config::baby_bear_poseidon2::F;
 use p3_field::{Field, PrimeCharacteristicRing, TwoAdicField};
 use p3_util::reverse_bits_len;
 
-use super::lanes::{LANES, LOG_LANES, Lanes};
+use super::lanes::{LANES, LOG_LANES, Lanes, four, stages};
 
 /// Coset number `n` is the roots times this to the power of `n`.
 pub const COSET_SHIFT: F = F::GENERATOR;
@@ -28,43 +28,16 @@ impl Coset {
     /// Each lane is a polynomial of its own.
     #[inline(always)]
     pub fn extend(&self, rows: &mut [Lanes; LANES]) {
-        self.inverse_stage::<8>(rows);
-        self.inverse_stage::<4>(rows);
-        self.inverse_stage::<2>(rows);
-        self.inverse_stage::<1>(rows);
-        for (row, scale) in rows.iter_mut().zip(self.scales) {
-            *row = *row * Lanes::splat(scale);
-        }
-        self.forward_stage::<1>(rows);
-        self.forward_stage::<2>(rows);
-        self.forward_stage::<4>(rows);
-        self.forward_stage::<8>(rows);
+        let turn =
+            |value: Lanes, power: usize| if power == 0 { value } else { value * Lanes::splat(self.roots[power]) };
+        stages!(gap in [8, 4, 2, 1], low => {
+            let (left, right, power) = (rows[low], rows[low + gap], low % gap * (LANES / 2 / gap));
+            (rows[low], rows[low + gap]) = (left + right, turn(left - right, (LANES - power) % LANES));
+        });
+        four!(high => four!(low => rows[4 * high + low] = rows[4 * high + low] * Lanes::splat(self.scales[4 * high + low])));
+        stages!(gap in [1, 2, 4, 8], low => {
+            let (left, right) = (rows[low], turn(rows[low + gap], low % gap * (LANES / 2 / gap)));
+            (rows[low], rows[low + gap]) = (left + right, left - right);
+        });
     }
-
-    #[inline(always)]
-    fn inverse_stage<const GAP: usize>(&self, rows: &mut [Lanes; LANES]) {
-        for (low, power) in butterflies::<GAP>() {
-            let (left, right) = (rows[low], rows[low + GAP]);
-            (rows[low], rows[low + GAP]) = (left + right, self.turn(left - right, (LANES - power) % LANES));
-        }
-    }
-
-    #[inline(always)]
-    fn forward_stage<const GAP: usize>(&self, rows: &mut [Lanes; LANES]) {
-        for (low, power) in butterflies::<GAP>() {
-            let (left, right) = (rows[low], self.turn(rows[low + GAP], power));
-            (rows[low], rows[low + GAP]) = (left + right, left - right);
-        }
-    }
-
-    #[inline(always)]
-    fn turn(&self, value: Lanes, power: usize) -> Lanes {
-        if power == 0 { value } else { value * Lanes::splat(self.roots[power]) }
-    }
-}
-
-/// The lower row of each pair in a stage, and the power of the root that goes with it.
-#[inline(always)]
-fn butterflies<const GAP: usize>() -> impl Iterator<Item = (usize, usize)> {
-    (0..LANES / 2).map(|pair| (pair + pair / GAP * GAP, pair % GAP * (LANES / 2 / GAP)))
 }

@@ -1,11 +1,11 @@
 //! The gates of the tree that sums LogUp's fractions, sixteen at a time.
 
+use std::iter::Sum;
 use std::ops::Add;
 
 use openvm_stark_sdk::config::baby_bear_poseidon2::EF;
 
-use super::lanes::{Factor, Quad};
-use super::leaves::Leaf;
+use super::lanes::{Factor, Lanes, Quad};
 
 /// Holds the two fractions that it adds: `p0 / q0` and `p1 / q1`.
 #[derive(Clone, Copy)]
@@ -24,6 +24,8 @@ pub struct Ends {
 }
 
 impl Gate {
+    pub const ZERO: Self = Self { p0: Quad::ZERO, q0: Quad::ZERO, p1: Quad::ZERO, q1: Quad::ZERO };
+
     /// Adds two zeros.
     #[inline(always)]
     pub fn padding(denominator: EF) -> Self {
@@ -31,10 +33,20 @@ impl Gate {
     }
 
     #[inline(always)]
-    pub fn over_leaves(first: &Leaf, second: &Leaf) -> Self {
-        let [p0, p1] = Quad::from_base(first.numerator).split(Quad::from_base(second.numerator), 0);
-        let [q0, q1] = first.denominator.split(second.denominator, 0);
+    pub fn over_leaves(first: (Lanes, Quad), second: (Lanes, Quad)) -> Self {
+        let [p0, p1] = Quad::from_base(first.0).split(Quad::from_base(second.0), 0);
+        let [q0, q1] = first.1.split(second.1, 0);
         Self { p0, q0, p1, q1 }
+    }
+
+    /// The same gates. Shows the compiler that numerators at the `BOTTOM` are in the base field.
+    #[inline(always)]
+    pub fn narrowed<const BOTTOM: bool>(&self) -> Self {
+        if BOTTOM {
+            Self { p0: Quad::from_base(self.p0.0[0]), p1: Quad::from_base(self.p1.0[0]), ..*self }
+        } else {
+            *self
+        }
     }
 
     /// The gates that take these gates' sums.
@@ -87,5 +99,11 @@ impl Add for Ends {
     #[inline(always)]
     fn add(self, other: Self) -> Self {
         Self { constant: self.constant + other.constant, leading: self.leading + other.leading }
+    }
+}
+
+impl Sum for Ends {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::ZERO, Self::add)
     }
 }

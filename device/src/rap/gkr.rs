@@ -1,9 +1,8 @@
 //! Proves that LogUp's fractions sum to zero, by a sumcheck for each layer of the tree that adds them.
 //!
-//! The padding to a power of two is never stored: all of a layer's padding gates are alike, and stay so when folded.
-//! The layers above the one being proved are spent, and have just the sizes that its folds need, so they hold those.
-
-use std::ops::Add;
+//! Memory is sixteen bytes a message, used three times: for all layers but the lowest two, then for the second
+//! lowest, and then for the first fold of the lowest. Every other fold is in place. The padding to a power of two is
+//! not stored past a layer's last page, since its gates are all alike and stay so when folded.
 
 use openvm_stark_backend::FiatShamirTranscript;
 use openvm_stark_backend::proof::{GkrLayerClaims, GkrProof};
@@ -14,42 +13,12 @@ use rayon::prelude::*;
 
 use super::eq::{Weights, eq};
 use super::gate::{Ends, Gate};
-use super::lanes::{Factor, Lanes, Quad};
-use super::leaves::Leaf;
+use super::leaves::Leaves;
+use super::page::{PAGE_GATES, Page, Pass, compute, raise};
 use crate::{Config, Transcript};
 
-/// So few that they are still in the cache when the next round reads them.
-const TASK_GATES: usize = 32;
-
-/// The gates of one layer, or of a fold of it. Past its end it is padding.
-trait Table: Sync {
-    fn gate(&self, index: usize) -> Gate;
-}
-
-struct Bottom<'a> {
-    leaves: &'a [Leaf],
-    padding: Leaf,
-}
-
-struct Stored<'a> {
-    gates: &'a [Gate],
-    padding: Gate,
-}
-
-impl Table for Bottom<'_> {
-    #[inline(always)]
-    fn gate(&self, index: usize) -> Gate {
-        let leaf = |index| self.leaves.get(index).unwrap_or(&self.padding);
-        Gate::over_leaves(leaf(2 * index), leaf(2 * index + 1))
-    }
-}
-
-impl Table for Stored<'_> {
-    #[inline(always)]
-    fn gate(&self, index: usize) -> Gate {
-        *self.gates.get(index).unwrap_or(&self.padding)
-    }
-}
+/// The lowest level that is kept while the tree is built.
+const KEPT: usize = 2;
 
 /// What is claimed of a layer's sums, and where.
 struct Claim {
@@ -58,150 +27,149 @@ struct Claim {
     point: Vec<EF>,
 }
 
+struct Prover<'a> {
+    transcript: &'a mut Transcript,
+    proof: &'a mut GkrProof<Config>,
+    leaves: &'a Leaves,
+}
+
 /// Adds the layers to `proof`, and returns the point at which the leaves' value is left to prove.
 pub fn prove(
     transcript: &mut Transcript,
     proof: &mut GkrProof<Config>,
-    leaves: &[Leaf],
+    leaves: &Leaves,
     variables: usize,
-    alpha: EF,
 ) -> Result<Vec<EF>, LogupZerocheckError> {
-    // Layers are counted from the bottom, and the one at `level` has been split `level + 1` times.
-    let padding = |level: usize| Gate::padding(alpha.exp_power_of_2(level));
-    let bottom = Bottom { leaves, padding: Leaf { numerator: Lanes::ZERO, denominator: Quad::splat(alpha) } };
-    let mut upper = vec![parents(&bottom, leaves.len().div_ceil(2), 1)];
-    for level in 1..variables - 1 {
-        let gates = &upper[level - 1];
-        upper.push(parents(&Stored { gates, padding: padding(level) }, gates.len(), level + 1));
-    }
+    let kept_pages: usize = (KEPT..variables).map(|level| pages(leaves, level)).sum();
+    let gates = kept_pages.max(pages(leaves, 1)) * PAGE_GATES;
+    let mut memory: Vec<_> = rayon::iter::repeat_n(Gate::ZERO, gates).collect();
+    let memory = memory.as_chunks_mut().0;
+    let mut layers = kept_layers(leaves, variables, memory);
 
-    let root = first_lane(&upper[variables - 2][0]);
+    let root = first_lane(layers.pop().expect("a block of leaves has more than two layers over it").as_flattened());
     if root.p_xi_0 * root.q_xi_1 + root.p_xi_1 * root.q_xi_0 != EF::ZERO {
         return Err(LogupZerocheckError::NonZeroRootSum);
     }
     proof.q0_claim = root.q_xi_0 * root.q_xi_1;
     transcript.observe_ext(proof.q0_claim);
-    let mut claim = descend(transcript, proof, root, &[]);
-    for level in (0..variables - 1).rev() {
-        let ((below, spent), padding) = (upper.split_at_mut(level), padding(level));
-        claim = match below.last() {
-            Some(gates) => {
-                prove_layer(transcript, proof, &Stored { gates, padding }, padding, level + 1, spent, &claim)
-            }
-            None => prove_layer(transcript, proof, &bottom, padding, level + 1, spent, &claim),
+    let mut prover = Prover { transcript, proof, leaves };
+    let mut claim = prover.descend(root, &[]);
+    for (above_kept, layer) in layers.into_iter().enumerate().rev() {
+        claim = prover.layer(KEPT + above_kept, layer, &claim);
+    }
+    let memory = &mut memory[..pages(leaves, 1)];
+    compute_layer(leaves, 1, memory);
+    claim = prover.layer(1, memory, &claim);
+    Ok(prover.layer(0, memory, &claim).point)
+}
+
+fn pages(leaves: &Leaves, level: usize) -> usize {
+    leaves.count().div_ceil((2 * PAGE_GATES) << level)
+}
+
+fn padding(leaves: &Leaves, level: usize) -> Gate {
+    Gate::padding(leaves.alpha.exp_power_of_2(level))
+}
+
+fn scratch<const PAGES: usize>() -> Vec<Page> {
+    vec![[Gate::ZERO; PAGE_GATES]; PAGES]
+}
+
+fn compute_layer(leaves: &Leaves, level: usize, layer: &mut [Page]) {
+    let pages = layer.par_iter_mut().enumerate();
+    pages.for_each_init(scratch::<KEPT>, |scratch, (index, page)| compute(leaves, level, index, page, scratch));
+}
+
+fn kept_layers<'a>(leaves: &Leaves, variables: usize, mut memory: &'a mut [Page]) -> Vec<&'a mut [Page]> {
+    let mut layers: Vec<_> = (KEPT..variables).flat_map(|level| memory.split_off_mut(..pages(leaves, level))).collect();
+    compute_layer(leaves, KEPT, layers[0]);
+    for level in KEPT + 1..variables {
+        let (below, above) = layers.split_at_mut(level - KEPT);
+        let (children, padding) = (&below[below.len() - 1], [padding(leaves, level - 1); PAGE_GATES]);
+        let halves = above[0].as_flattened_mut().par_chunks_mut(PAGE_GATES / 2).enumerate();
+        halves.for_each(|(index, half)| raise::<false>(children.get(index).unwrap_or(&padding), level, half));
+    }
+    layers
+}
+
+fn first_lane(gates: &[Gate]) -> GkrLayerClaims<Config> {
+    let Gate { p0, q0, p1, q1 } = &gates[0];
+    GkrLayerClaims { p_xi_0: p0.lane(0), q_xi_0: q0.lane(0), p_xi_1: p1.lane(0), q_xi_1: q1.lane(0) }
+}
+
+impl Prover<'_> {
+    /// Sends the gates' two inputs at `point`, and merges them into one claim about the layer below.
+    fn descend(&mut self, inputs: GkrLayerClaims<Config>, point: &[EF]) -> Claim {
+        let GkrLayerClaims { p_xi_0: p0, q_xi_0: q0, p_xi_1: p1, q_xi_1: q1 } = inputs;
+        [p0, q0, p1, q1].into_iter().for_each(|value| self.transcript.observe_ext(value));
+        self.proof.claims_per_layer.push(inputs);
+        let side = self.transcript.sample_ext();
+        Claim { numerator: p0 + (p1 - p0) * side, denominator: q0 + (q1 - q0) * side, point: [&[side], point].concat() }
+    }
+
+    /// `memory` holds the layer, or at the bottom is the room for its first fold.
+    fn layer(&mut self, level: usize, memory: &mut [Page], claim: &Claim) -> Claim {
+        let (leaves, lambda) = (self.leaves, self.transcript.sample_ext());
+        let mut padding = [padding(leaves, level); PAGE_GATES];
+        let batched_padding = padding[0].batched(&lambda.into());
+        let padding_value = batched_padding.p0.lane(0) * batched_padding.q1.lane(0);
+        // A round's own variable is not weighed: its factor of `eq` is put back when the polynomial is sent.
+        let weights_in = |round| Weights::new(claim.point.get(round + 1..).unwrap_or_default(), level + round + 2);
+
+        let mut weights = weights_in(0);
+        let pass = Pass { splits: level + 1, lambda: Some(lambda.into()), weights: &weights.vectors };
+        let mut ends: Ends = if level == 0 {
+            let sum = |scratch: &mut Vec<Page>, index| {
+                compute(leaves, 0, index, &mut scratch[0], &mut []);
+                pass.sum::<true>(index, &scratch[0])
+            };
+            (0..pages(leaves, 0)).into_par_iter().map_init(scratch::<1>, sum).sum()
+        } else {
+            memory.par_iter().enumerate().map(|(index, page)| pass.sum::<false>(index, page)).sum()
         };
-    }
-    Ok(claim.point)
-}
 
-fn parents(table: &impl Table, gates: usize, splits: usize) -> Vec<Gate> {
-    let indices = (0..gates.div_ceil(2)).into_par_iter().with_min_len(TASK_GATES);
-    indices.map(|index| table.gate(2 * index).parent(&table.gate(2 * index + 1), splits)).collect()
-}
+        let mut table: Vec<_> = memory.iter_mut().collect();
+        let (mut sum, mut bound) = (claim.numerator + lambda * claim.denominator, EF::ONE);
+        let (mut polynomials, mut point) = (Vec::new(), Vec::new());
+        for (round, &coordinate) in claim.point.iter().enumerate() {
+            let padding_weights = weights.vectors.iter().skip(pages(leaves, level + round) * PAGE_GATES / 2);
+            let constant = weights.total(&ends.constant) + padding_weights.copied().sum::<EF>() * padding_value;
+            let leading = weights.total(&ends.leading);
+            // `sum` is the values at 0 and at 1, weighed by `coordinate`.
+            let linear = (sum - constant) * coordinate.inverse() - leading;
+            let value = |at: EF| (leading * at + linear) * at + constant;
+            let polynomial = [1, 2, 3].map(EF::from_u8).map(|at| bound * eq(coordinate, at) * value(at));
+            polynomial.into_iter().for_each(|value| self.transcript.observe_ext(value));
+            let challenge = self.transcript.sample_ext();
+            (sum, bound) = (value(challenge), bound * eq(coordinate, challenge));
+            polynomials.push(polynomial);
+            point.push(challenge);
 
-fn first_lane(gate: &Gate) -> GkrLayerClaims<Config> {
-    GkrLayerClaims {
-        p_xi_0: gate.p0.lane(0),
-        q_xi_0: gate.q0.lane(0),
-        p_xi_1: gate.p1.lane(0),
-        q_xi_1: gate.q1.lane(0),
-    }
-}
-
-/// Sends the gates' two inputs at `point`, and merges them into one claim about the layer below.
-fn descend(
-    transcript: &mut Transcript,
-    proof: &mut GkrProof<Config>,
-    inputs: GkrLayerClaims<Config>,
-    point: &[EF],
-) -> Claim {
-    let GkrLayerClaims { p_xi_0: p0, q_xi_0: q0, p_xi_1: p1, q_xi_1: q1 } = inputs;
-    [p0, q0, p1, q1].into_iter().for_each(|value| transcript.observe_ext(value));
-    proof.claims_per_layer.push(inputs);
-    let side = transcript.sample_ext();
-    Claim { numerator: p0 + (p1 - p0) * side, denominator: q0 + (q1 - q0) * side, point: [&[side], point].concat() }
-}
-
-fn prove_layer(
-    transcript: &mut Transcript,
-    proof: &mut GkrProof<Config>,
-    layer: &impl Table,
-    padding: Gate,
-    splits: usize,
-    folds: &mut [Vec<Gate>],
-    claim: &Claim,
-) -> Claim {
-    let lambda = transcript.sample_ext();
-    let batching = &Factor::from(lambda);
-    let padding = padding.batched(batching);
-    let padding_value = padding.p0.lane(0) * padding.q1.lane(0);
-    // The first variable of each round is not weighed: its factor of `eq` is put back when the polynomial is sent.
-    let weights_in = |round: usize| Weights::new(claim.point.get(round + 1..).unwrap_or_default(), splits + round + 1);
-
-    let mut weights = weights_in(0);
-    let tasks = weights.vectors[..folds[0].len()].par_chunks(TASK_GATES).enumerate().map(|(task, weights)| {
-        let mut ends = Ends::ZERO;
-        for (pair, &weight) in (task * TASK_GATES..).zip(weights) {
-            let (first, second) = (layer.gate(2 * pair).batched(batching), layer.gate(2 * pair + 1).batched(batching));
-            ends = ends + first.ends(&second, splits, &weight.into());
+            weights = weights_in(round + 1);
+            let (splits, challenge) = (level + round + 1, &challenge.into());
+            let pass = Pass { splits, lambda: (round == 0).then(|| lambda.into()), weights: &weights.vectors };
+            if level + round == 0 {
+                let fold = |scratch: &mut Vec<Page>, (index, page): (usize, &mut &mut Page)| {
+                    compute(leaves, 0, 2 * index, page, &mut []);
+                    compute(leaves, 0, 2 * index + 1, &mut scratch[0], &mut []);
+                    pass.fold(challenge, index, page, &scratch[0])
+                };
+                ends = table.par_iter_mut().enumerate().map_init(scratch::<1>, fold).sum();
+            } else {
+                let fold = |(index, pair): (usize, &mut [&mut Page])| {
+                    let (page, next) = pair.split_at_mut(1);
+                    pass.fold(challenge, index, page[0], next.first().map_or(&padding, |next| next))
+                };
+                ends = table.par_chunks_mut(2).enumerate().map(fold).sum();
+                table = table.into_iter().step_by(2).collect();
+            }
+            if round == 0 {
+                padding.fill(batched_padding);
+            }
         }
-        ends
-    });
-    let mut ends = tasks.reduce(|| Ends::ZERO, Ends::add);
-
-    let (mut sum, mut bound) = (claim.numerator + lambda * claim.denominator, EF::ONE);
-    let (mut polynomials, mut point) = (Vec::new(), Vec::new());
-    for (round, &coordinate) in claim.point.iter().enumerate() {
-        let padding_weight: EF = weights.vectors[folds[round].len()..].iter().copied().sum();
-        let constant = weights.total(&ends.constant) + padding_weight * padding_value;
-        let leading = weights.total(&ends.leading);
-        // `sum` is the values at 0 and at 1, weighed by `coordinate`.
-        let linear = (sum - constant) * coordinate.inverse() - leading;
-        let value = |at: EF| (leading * at + linear) * at + constant;
-        let polynomial = [1, 2, 3].map(EF::from_u8).map(|at| bound * eq(coordinate, at) * value(at));
-        polynomial.into_iter().for_each(|value| transcript.observe_ext(value));
-        let challenge = transcript.sample_ext();
-        (sum, bound) = (value(challenge), bound * eq(coordinate, challenge));
-        polynomials.push(polynomial);
-        point.push(challenge);
-
-        weights = weights_in(round + 1);
-        let (earlier, later) = folds.split_at_mut(round);
-        let fold = Fold { splits: splits + round, challenge: challenge.into(), padding, weights: &weights.vectors };
-        ends = match earlier.last() {
-            Some(gates) => fold.apply(&Stored { gates, padding }, None, &mut later[0]),
-            None => fold.apply(layer, Some(batching), &mut later[0]),
-        };
-    }
-    proof.sumcheck_polys.push(polynomials);
-    let mut inputs = first_lane(&folds[folds.len() - 1][0]);
-    inputs.p_xi_0 -= lambda * inputs.q_xi_0;
-    descend(transcript, proof, inputs, &point)
-}
-
-/// Binds one round's variable and, in the same pass, sums the next round's polynomial under its `weights`.
-struct Fold<'a> {
-    splits: usize,
-    challenge: Factor,
-    padding: Gate,
-    weights: &'a [EF],
-}
-
-impl Fold<'_> {
-    fn apply(&self, table: &impl Table, batching: Option<&Factor>, folded: &mut [Gate]) -> Ends {
-        let tasks = folded.par_chunks_mut(TASK_GATES).enumerate().map(|(task, gates)| {
-            for (index, gate) in (task * TASK_GATES..).zip(gates.iter_mut()) {
-                *gate = table.gate(2 * index).fold(&table.gate(2 * index + 1), self.splits, &self.challenge);
-                if let Some(batching) = batching {
-                    *gate = gate.batched(batching);
-                }
-            }
-            let mut ends = Ends::ZERO;
-            for (pair, &weight) in gates.chunks(2).zip(&self.weights[task * TASK_GATES / 2..]) {
-                ends = ends + pair[0].ends(pair.get(1).unwrap_or(&self.padding), self.splits + 1, &weight.into());
-            }
-            ends
-        });
-        tasks.reduce(|| Ends::ZERO, Ends::add)
+        self.proof.sumcheck_polys.push(polynomials);
+        let mut inputs = first_lane(table[0]);
+        inputs.p_xi_0 -= lambda * inputs.q_xi_0;
+        self.descend(inputs, &point)
     }
 }

@@ -61,6 +61,16 @@ macro_rules! four {
 }
 pub(super) use four;
 
+/// The butterflies on sixteen rows, written out: for each gap, each row that is the lower of a pair so far apart.
+macro_rules! stages {
+    ($gap:ident in [$($gaps:literal),*], $low:ident => $butterfly:expr) => {$(
+        let $gap: usize = $gaps;
+        four!(pair => { let $low = pair + pair / $gap * $gap; $butterfly });
+        four!(pair => { let $low = pair + 4 + (pair + 4) / $gap * $gap; $butterfly });
+    )*};
+}
+pub(super) use stages;
+
 impl Lanes {
     pub const ZERO: Self = Self([Packed::ZERO; PACKS]);
 
@@ -69,17 +79,9 @@ impl Lanes {
         Self([value.into(); PACKS])
     }
 
-    /// The first sixteen values, with zeros for any that are missing.
     #[inline(always)]
-    pub fn load(values: &[F]) -> Self {
-        #[cold]
-        fn padded(values: &[F]) -> Lanes {
-            Lanes::load(&from_fn::<_, LANES, _>(|lane| values.get(lane).copied().unwrap_or_default()))
-        }
-        match values.first_chunk::<LANES>() {
-            Some(values) => Self(from_fn(|pack| Packed::pack_slice(values)[pack])),
-            None => padded(values),
-        }
+    pub fn load(values: &[F; LANES]) -> Self {
+        Self(from_fn(|pack| Packed::pack_slice(values)[pack]))
     }
 
     /// A sum of products that are reduced together.
@@ -103,14 +105,14 @@ impl Lanes {
         sum
     }
 
-    /// Exchanges the bit of value `BIT` in a lane's number with the choice between the two vectors.
+    /// Exchanges the bit of value `bit` in a lane's number with the choice between the two vectors.
     #[inline(always)]
-    fn interleave<const BIT: usize>(mut self, mut other: Self) -> [Self; 2] {
+    fn interleave(mut self, mut other: Self, bit: usize) -> [Self; 2] {
         for pack in 0..PACKS {
-            if BIT < Packed::WIDTH {
-                (self.0[pack], other.0[pack]) = self.0[pack].interleave(other.0[pack], BIT);
-            } else if pack & (BIT / Packed::WIDTH) != 0 {
-                std::mem::swap(&mut self.0[pack], &mut other.0[pack - BIT / Packed::WIDTH]);
+            if bit < Packed::WIDTH {
+                (self.0[pack], other.0[pack]) = self.0[pack].interleave(other.0[pack], bit);
+            } else if pack & (bit / Packed::WIDTH) != 0 {
+                std::mem::swap(&mut self.0[pack], &mut other.0[pack - bit / Packed::WIDTH]);
             }
         }
         [self, other]
@@ -119,17 +121,7 @@ impl Lanes {
 
 #[inline(always)]
 pub fn transpose(square: &mut [Lanes; LANES]) {
-    #[inline(always)]
-    fn exchange<const BIT: usize>(square: &mut [Lanes; LANES]) {
-        for pair in 0..LANES / 2 {
-            let low = pair + pair / BIT * BIT;
-            [square[low], square[low + BIT]] = square[low].interleave::<BIT>(square[low + BIT]);
-        }
-    }
-    exchange::<1>(square);
-    exchange::<2>(square);
-    exchange::<4>(square);
-    exchange::<8>(square);
+    stages!(gap in [1, 2, 4, 8], low => [square[low], square[low + gap]] = square[low].interleave(square[low + gap], gap));
 }
 
 impl Quad {
@@ -149,10 +141,10 @@ impl Quad {
         EF::from_basis_coefficients_fn(|at| Packed::unpack_slice(&self.0[at].0)[lane])
     }
 
-    /// The sum of four base vectors, each times its weight.
+    /// The sum of some base vectors, each times its weight.
     #[inline(always)]
-    pub fn weigh(values: [Lanes; 4], weights: &[Factor; 4]) -> Self {
-        Self(four!(at => Lanes::combine(values, four!(term => weights[term].0[3 + at]))))
+    pub fn weigh<const N: usize>(values: [Lanes; N], weights: [&Factor; N]) -> Self {
+        Self(four!(at => Lanes::combine(values, weights.map(|weight| weight.0[3 + at]))))
     }
 
     /// Parts two neighbours in a table of a multilinear polynomial by its first variable: the values at 0, then at 1.
@@ -162,10 +154,10 @@ impl Quad {
     #[inline(always)]
     pub fn split(self, next: Self, splits: usize) -> [Self; 2] {
         let parts = match splits % LOG_LANES {
-            0 => four!(at => self.0[at].interleave::<1>(next.0[at])),
-            1 => four!(at => self.0[at].interleave::<2>(next.0[at])),
-            2 => four!(at => self.0[at].interleave::<4>(next.0[at])),
-            _ => four!(at => self.0[at].interleave::<8>(next.0[at])),
+            0 => four!(at => self.0[at].interleave(next.0[at], 1)),
+            1 => four!(at => self.0[at].interleave(next.0[at], 2)),
+            2 => four!(at => self.0[at].interleave(next.0[at], 4)),
+            _ => four!(at => self.0[at].interleave(next.0[at], 8)),
         };
         [Self(four!(at => parts[at][0])), Self(four!(at => parts[at][1]))]
     }

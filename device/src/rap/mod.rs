@@ -14,18 +14,20 @@ mod gkr;
 mod graph;
 mod lanes;
 mod leaves;
+mod page;
+mod prefetch;
 mod program;
 mod rounds;
 mod term;
 
 use air::Air;
 use lanes::{LANES, LOG_LANES};
+use leaves::Leaves;
 use openvm_cpu_backend::logup_zerocheck::prove_zerocheck_and_logup;
 use openvm_stark_backend::proof::{BatchConstraintProof, GkrProof};
 use openvm_stark_backend::{FiatShamirTranscript, calculate_n_logup};
 use openvm_stark_sdk::config::baby_bear_poseidon2::EF;
 use p3_field::PrimeCharacteristicRing;
-use rayon::prelude::*;
 use term::Challenges;
 
 use crate::{Config, Error, ProvingKey, Traces, Transcript};
@@ -39,19 +41,18 @@ pub fn prove(transcript: &mut Transcript, key: &ProvingKey, traces: &Traces) -> 
     if key.params.l_skip != LOG_LANES {
         return Ok(prove_zerocheck_and_logup(transcript, key, traces)?);
     }
-    let airs: Vec<_> = traces.per_trace.par_iter().map(|(air, trace)| Air::new(&key.per_air[*air], trace)).collect();
+    let airs = air::airs(key, traces);
 
     let logup_pow_witness = transcript.grind(key.params.logup.pow_bits);
     let (alpha, beta) = (transcript.sample_ext(), transcript.sample_ext());
     let mut gkr_proof =
         GkrProof { logup_pow_witness, q0_claim: EF::ONE, claims_per_layer: Vec::new(), sumcheck_polys: Vec::new() };
-    let leaf_point = match &leaves::leaves(&airs, alpha, beta)[..] {
-        [] => Vec::new(),
-        leaves => {
-            let variables = LOG_LANES + calculate_n_logup(LOG_LANES, (leaves.len() * LANES) as u64);
-            gkr::prove(transcript, &mut gkr_proof, leaves, variables, alpha)?
-        }
-    };
+    let mut leaf_point = Vec::new();
+    if airs.iter().any(|air| !air.messages.is_empty()) {
+        let leaves = Leaves::new(&airs, alpha, beta);
+        let variables = LOG_LANES + calculate_n_logup(LOG_LANES, (leaves.count() * LANES) as u64);
+        leaf_point = gkr::prove(transcript, &mut gkr_proof, &leaves, variables)?;
+    }
 
     let mut row_point = leaf_point.clone();
     row_point.resize_with(LOG_LANES + airs.first().map_or(0, Air::variables), || transcript.sample_ext());

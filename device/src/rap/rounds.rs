@@ -28,7 +28,7 @@ pub fn univariate_round(air: &Air, terms: &[Term], point: &[EF]) -> Vec<Univaria
         let mut blocks = [Quad::ZERO; TILE_BLOCKS];
         term.program.run::<false>(registers, |group, outputs| {
             for (block, sum) in blocks.iter_mut().enumerate() {
-                *sum = *sum + Quad::weigh(four!(at => outputs[at].0[block]), &term.weights[group]);
+                *sum = *sum + Quad::weigh(four!(at => outputs[at].0[block]), term.weights[group].each_ref());
             }
         });
         let weighed = blocks.iter().zip(&block_weights[tile * TILE_BLOCKS..]);

@@ -51,13 +51,12 @@ impl Term {
     }
 }
 
-/// `first_leaf` is where the AIR's vectors start among the leaves.
-pub fn terms(air: &Air, first_leaf: usize, challenges: &Challenges) -> Vec<Term> {
+pub fn terms(air: &Air, challenges: &Challenges) -> Vec<Term> {
     let (graph, mut combinations) = (&air.graph, Vec::new());
     if !air.messages.is_empty() {
         let (mut counts, mut fingerprints) = (Combination::default(), Combination::default());
         let (point, count_scale) = (&challenges.leaf_point[LOG_LANES + air.variables()..], air.count_scale());
-        for (place, message) in (first_leaf >> air.variables()..).zip(air.messages) {
+        for (place, message) in (air.first_leaf >> air.variables()..).zip(air.messages) {
             let bits: Vec<_> = (0..point.len()).map(|bit| F::from_bool(place >> bit & 1 == 1)).collect();
             let weight: EF = eval_eq_mle(point, &bits);
             counts.add(graph, message.count, weight * count_scale);
