@@ -1,16 +1,16 @@
 //! One AIR with its traces, as both halves of the argument see it.
 
+use std::ops::Range;
+
 use openvm_stark_backend::interaction::Interaction;
-use openvm_stark_backend::prover::{AirProvingContext, DeviceStarkProvingKey};
 use openvm_stark_sdk::config::baby_bear_poseidon2::{EF, F};
 use p3_field::{Field, PrimeCharacteristicRing};
 use rayon::prelude::*;
 
 use super::columns::{Columns, Strip};
 use super::graph::Graph;
-use super::lanes::LANES;
 use super::program::Program;
-use crate::{Backend, ProvingKey, Traces};
+use crate::{ProvingKey, Traces};
 
 pub struct Air<'a> {
     pub columns: Columns<'a>,
@@ -18,8 +18,10 @@ pub struct Air<'a> {
     pub constraints: &'a [usize],
     pub messages: &'a [Interaction<usize>],
     pub rotates: bool,
-    /// Where its messages start among the leaves.
-    pub first_leaf: usize,
+    /// The protocol's `l_skip`.
+    pub log_group: usize,
+    /// Where its messages are among LogUp's fractions: all rows of one message, and then the next.
+    pub fractions: Range<usize>,
 }
 
 /// Some nodes that are not constants, each with a weight, and a constant.
@@ -30,37 +32,41 @@ pub struct Combination {
 }
 
 pub fn airs<'a>(key: &'a ProvingKey, traces: &'a Traces) -> Vec<Air<'a>> {
-    let mut airs: Vec<_> =
-        traces.per_trace.par_iter().map(|(air, trace)| Air::new(&key.per_air[*air], trace)).collect();
-    let mut leaves = 0;
-    for air in &mut airs {
-        air.first_leaf = leaves;
-        leaves += air.messages.len() * air.columns.blocks();
-    }
-    airs
-}
-
-impl<'a> Air<'a> {
-    fn new(key: &'a DeviceStarkProvingKey<Backend>, trace: &'a AirProvingContext<Backend>) -> Self {
+    let airs = traces.per_trace.par_iter().map(|(air, trace)| {
+        let (log_group, key) = (key.params.l_skip, &key.per_air[*air]);
         let (columns, symbolic) = (Columns::new(key, trace), &key.vk.symbolic_constraints);
-        Self {
+        Air {
             graph: Graph::new(&key.vk, &columns, &trace.public_values),
             columns,
             constraints: &symbolic.constraints.constraint_idx,
             messages: &symbolic.interactions,
             rotates: key.vk.params.need_rot,
-            first_leaf: 0,
+            log_group,
+            fractions: 0..0,
         }
+    });
+    let (mut airs, mut start): (Vec<_>, _) = (airs.collect(), 0);
+    for air in &mut airs {
+        air.fractions = start..start + air.messages.len() * air.rows();
+        start = air.fractions.end;
+    }
+    airs
+}
+
+impl Air<'_> {
+    /// As the protocol counts them: at least a group.
+    pub fn rows(&self) -> usize {
+        self.columns.height.max(1 << self.log_group)
     }
 
-    /// The variables that number its blocks.
+    /// The variables that number its groups.
     pub fn variables(&self) -> usize {
-        self.columns.blocks().ilog2() as usize
+        self.rows().ilog2() as usize - self.log_group
     }
 
-    /// A trace shorter than a block repeats, so its counts are scaled down by this.
+    /// A trace that repeats has its counts scaled down by this.
     pub fn count_scale(&self) -> F {
-        F::from_usize(LANES.div_ceil(self.columns.height)).inverse()
+        F::from_usize(self.rows() / self.columns.height).inverse()
     }
 
     /// The strips that any of `programs` reads.

@@ -1,15 +1,15 @@
 //! The batched sumcheck: it shows that every constraint is zero, and that the traces give the leaves their value.
 
-use openvm_stark_backend::FiatShamirTranscript;
 use openvm_stark_backend::poly_common::{UnivariatePoly, eq_uni_poly, eval_eq_uni, evals_eq_hypercube_serial};
 use openvm_stark_backend::proof::{BatchConstraintProof, column_openings_by_rot};
+use openvm_stark_backend::{FiatShamirTranscript, SystemParams};
 use openvm_stark_sdk::config::baby_bear_poseidon2::{EF, F};
 use p3_field::{PrimeCharacteristicRing, TwoAdicField};
 use rayon::prelude::*;
 
 use super::air::Air;
 use super::eq::eq;
-use super::lanes::{LANES, LOG_LANES, factors};
+use super::lanes::factors;
 use super::rounds::{Folded, univariate_round};
 use super::term::{Challenges, Kind, Term, terms};
 use crate::{Config, Transcript};
@@ -17,26 +17,27 @@ use crate::{Config, Transcript};
 /// An AIR's terms, and the polynomial of each in the univariate round.
 type Univariate = (Vec<Term>, Vec<UnivariatePoly<EF>>);
 
-/// `point` weighs the rows of the tallest AIR, and `degree` is the key's bound. Returns the challenges too.
+/// `point` weighs the rows of the tallest AIR. Returns the challenges too.
 pub fn prove(
     transcript: &mut Transcript,
     airs: &[Air],
     challenges: &Challenges,
     point: &[EF],
-    degree: usize,
+    parameters: &SystemParams,
 ) -> (BatchConstraintProof<Config>, Vec<EF>) {
-    let (in_block, of_blocks) = point.split_at(LOG_LANES);
+    let (log_group, group, degree) = (parameters.l_skip, 1 << parameters.l_skip, parameters.max_constraint_degree);
+    let (in_group, of_groups) = point.split_at(log_group);
     let start = |air| {
         let terms = terms(air, challenges);
-        let polynomials = univariate_round(air, &terms, &of_blocks[..air.variables()]);
+        let polynomials = univariate_round(air, &terms, &of_groups[..air.variables()]);
         (terms, polynomials)
     };
     let univariates: Vec<Univariate> = airs.par_iter().map(start).collect();
 
-    // Messages weigh a block's rows as a cube, as the GKR proof did. Constraints weigh them as roots of unity.
-    let row_weights = evals_eq_hypercube_serial(in_block);
-    let kernels = [UnivariatePoly::from_evals_idft(&row_weights), eq_uni_poly::<F, EF>(LOG_LANES, in_block[0])];
-    let roots = F::two_adic_generator(LOG_LANES).powers().collect_n(LANES);
+    // Messages weigh a group's rows as a cube, as the GKR proof did. Constraints weigh them as roots of unity.
+    let row_weights = evals_eq_hypercube_serial(in_group);
+    let kernels = [UnivariatePoly::from_evals_idft(&row_weights), eq_uni_poly::<F, EF>(log_group, in_group[0])];
+    let roots = F::two_adic_generator(log_group).powers().collect_n(group);
     let share = |(terms, polynomials): &Univariate, kind: Kind| -> EF {
         let Some(index) = terms.iter().position(|term| term.kind == kind) else { return EF::ZERO };
         let values = roots.iter().map(|&root| polynomials[index].eval_at_point(EF::from(root)));
@@ -52,14 +53,14 @@ pub fn prove(
         Kind::Fingerprints => (mu[2 * air + 1], 0),
         Kind::Constraints => (mu[2 * airs.len() + air], 1),
     };
-    let mut batches = [(); 2].map(|()| EF::zero_vec(degree * (LANES - 1) + 1));
+    let mut batches = [(); 2].map(|()| EF::zero_vec(degree * (group - 1) + 1));
     for (air, (terms, polynomials)) in univariates.iter().enumerate() {
         for (term, polynomial) in terms.iter().zip(polynomials) {
             let (power, kernel) = power_and_kernel(air, term);
             add_scaled(&mut batches[kernel], polynomial.coeffs(), power);
         }
     }
-    let mut univariate = EF::zero_vec((degree + 1) * (LANES - 1) + 1);
+    let mut univariate = EF::zero_vec((degree + 1) * (group - 1) + 1);
     for (batch, kernel) in batches.iter().zip(&kernels) {
         kernel.coeffs().iter().enumerate().for_each(|(shift, &by)| add_scaled(&mut univariate[shift..], batch, by));
     }
@@ -67,19 +68,19 @@ pub fn prove(
 
     let first = transcript.sample_ext();
     let kernels = kernels.map(|kernel| kernel.eval_at_point(first));
-    let lagrange = factors(&Vec::from_iter(roots.iter().map(|&root| eval_eq_uni(LOG_LANES, first, root.into()))));
+    let lagrange = factors(&Vec::from_iter(roots.iter().map(|&root| eval_eq_uni(log_group, first, root.into()))));
     let folded = airs.par_iter().zip(univariates).enumerate().map(|(index, (air, (terms, polynomials)))| {
         let scales = terms.iter().map(|term| power_and_kernel(index, term));
         Folded {
             air,
             scales: scales.map(|(power, kernel)| power * kernels[kernel]).collect(),
             claims: polynomials.iter().map(|polynomial| polynomial.eval_at_point(first)).collect(),
-            table: air.columns.fold_blocks(&lagrange),
+            table: air.columns.fold_groups(&lagrange),
             terms,
         }
     });
     let mut folded: Vec<_> = folded.collect();
-    let (sumcheck_round_polys, later) = multilinear_rounds(transcript, &mut folded, of_blocks, degree);
+    let (sumcheck_round_polys, later) = multilinear_rounds(transcript, &mut folded, of_groups, degree);
 
     let proof = BatchConstraintProof {
         numerator_term_per_air: numerators,

@@ -1,6 +1,7 @@
 //! All that an AIR's expressions read, as numbered inputs, and the ways in which its traces are turned into lanes.
 //!
-//! A block is sixteen rows in a run. A trace that is shorter repeats, as the protocol has it.
+//! A block is sixteen rows in a run. It holds one, two or four groups, which are the rows that the univariate round
+//! takes together. A trace that is shorter than a group repeats, as the protocol has it, and we repeat it to a block.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -137,18 +138,21 @@ impl<'a> Columns<'a> {
         }
     }
 
-    /// Adds up each block's rows under `weights`. The result has every input for each run of sixteen blocks.
-    pub fn fold_blocks(&self, weights: &[[Factor; 4]]) -> Vec<Vec<Quad>> {
+    /// Adds up each group's rows under `weights`. The result has every input for each run of sixteen groups.
+    pub fn fold_groups(&self, weights: &[[Factor; 4]]) -> Vec<Vec<Quad>> {
+        let run_blocks = 4 * weights.len();
         let fold_run = |squares: &mut Vec<[[Lanes; LANES]; 4]>, run: usize| {
             let mut rows = [Lanes::ZERO; LANES];
-            for (lane, block) in (run * LANES..self.blocks()).take(LANES).enumerate() {
+            for (at, block) in (run * run_blocks..self.blocks()).take(run_blocks).enumerate() {
                 for (strip, squares) in self.strips.iter().zip(squares.iter_mut()) {
                     self.rows(strip, block, &mut rows);
-                    let mut sum = Quad::ZERO;
-                    for (rows, weights) in rows.as_chunks().0.iter().zip(weights) {
-                        sum = sum + Quad::weigh(*rows, weights.each_ref());
+                    for (lane, group) in (at * LANES / run_blocks..).zip(rows.as_chunks().0.chunks(weights.len())) {
+                        let mut sum = Quad::ZERO;
+                        for (rows, weights) in group.iter().zip(weights) {
+                            sum = sum + Quad::weigh(*rows, weights.each_ref());
+                        }
+                        squares.iter_mut().zip(sum.0).for_each(|(square, coefficient)| square[lane] = coefficient);
                     }
-                    squares.iter_mut().zip(sum.0).for_each(|(square, coefficient)| square[lane] = coefficient);
                 }
             }
             let mut inputs = Vec::with_capacity(self.inputs());
@@ -159,6 +163,6 @@ impl<'a> Columns<'a> {
             inputs
         };
         let squares = || vec![[[Lanes::ZERO; LANES]; 4]; self.strips.len()];
-        (0..self.blocks().div_ceil(LANES)).into_par_iter().map_init(squares, fold_run).collect()
+        (0..self.blocks().div_ceil(run_blocks)).into_par_iter().map_init(squares, fold_run).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! Sixteen rows in a run are a polynomial's values on the sixteenth roots of unity. This finds its values elsewhere.
+//! The rows of a group are a polynomial's values on the roots of unity. This finds its values on their cosets.
 
 use std::array::from_fn;
 
@@ -12,6 +12,8 @@ use super::lanes::{LANES, LOG_LANES, Lanes, four, stages};
 pub const COSET_SHIFT: F = F::GENERATOR;
 
 pub struct Coset {
+    group: usize,
+    /// The sixteenth roots, among which are those of any group.
     roots: [F; LANES],
     /// What each coefficient is multiplied by between the two transforms, in bit-reversed order.
     scales: [F; LANES],
@@ -19,23 +21,26 @@ pub struct Coset {
 
 impl Coset {
     /// `None` for the roots themselves.
-    pub fn new(number: usize) -> Option<Self> {
+    pub fn new(log_group: usize, number: usize) -> Option<Self> {
         let (root, shift) = (F::two_adic_generator(LOG_LANES), COSET_SHIFT.exp_u64(number as u64));
-        let scale = |at| shift.exp_u64(reverse_bits_len(at, LOG_LANES) as u64).div_2exp_u64(LOG_LANES as u64);
-        (number > 0).then(|| Self { roots: from_fn(|at| root.exp_u64(at as u64)), scales: from_fn(scale) })
+        let group = 1 << log_group;
+        let scale = |at| shift.exp_u64(reverse_bits_len(at % group, log_group) as u64).div_2exp_u64(log_group as u64);
+        (number > 0).then(|| Self { group, roots: from_fn(|at| root.exp_u64(at as u64)), scales: from_fn(scale) })
     }
 
-    /// Each lane is a polynomial of its own.
+    /// Takes the groups of one block. Each lane is a column.
     #[inline(always)]
     pub fn extend(&self, rows: &mut [Lanes; LANES]) {
-        let turn =
-            |value: Lanes, power: usize| if power == 0 { value } else { value * Lanes::splat(self.roots[power]) };
-        stages!(gap in [8, 4, 2, 1], low => {
+        let turn = |row: Lanes, power: usize| if power == 0 { row } else { row * Lanes::splat(self.roots[power]) };
+        stages!(gap in [8, 4, 2, 1] below self.group, low => {
             let (left, right, power) = (rows[low], rows[low + gap], low % gap * (LANES / 2 / gap));
             (rows[low], rows[low + gap]) = (left + right, turn(left - right, (LANES - power) % LANES));
         });
-        four!(high => four!(low => rows[4 * high + low] = rows[4 * high + low] * Lanes::splat(self.scales[4 * high + low])));
-        stages!(gap in [1, 2, 4, 8], low => {
+        four!(high => four!(low => {
+            let at = 4 * high + low;
+            rows[at] = rows[at] * Lanes::splat(self.scales[at]);
+        }));
+        stages!(gap in [1, 2, 4, 8] below self.group, low => {
             let (left, right) = (rows[low], turn(rows[low + gap], low % gap * (LANES / 2 / gap)));
             (rows[low], rows[low + gap]) = (left + right, left - right);
         });

@@ -46,7 +46,7 @@ pub fn prove(
     let memory = memory.as_chunks_mut().0;
     let mut layers = kept_layers(leaves, variables, memory);
 
-    let root = first_lane(layers.pop().expect("a block of leaves has more than two layers over it").as_flattened());
+    let root = first_lane(layers.pop().expect("one group of fractions has three layers over it").as_flattened());
     if root.p_xi_0 * root.q_xi_1 + root.p_xi_1 * root.q_xi_0 != EF::ZERO {
         return Err(LogupZerocheckError::NonZeroRootSum);
     }

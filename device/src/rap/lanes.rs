@@ -63,10 +63,12 @@ pub(super) use four;
 
 /// The butterflies on sixteen rows, written out: for each gap, each row that is the lower of a pair so far apart.
 macro_rules! stages {
-    ($gap:ident in [$($gaps:literal),*], $low:ident => $butterfly:expr) => {$(
+    ($gap:ident in [$($gaps:literal),*] below $size:expr, $low:ident => $butterfly:expr) => {$(
         let $gap: usize = $gaps;
-        four!(pair => { let $low = pair + pair / $gap * $gap; $butterfly });
-        four!(pair => { let $low = pair + 4 + (pair + 4) / $gap * $gap; $butterfly });
+        if $gap < $size {
+            four!(pair => { let $low = pair + pair / $gap * $gap; $butterfly });
+            four!(pair => { let $low = pair + 4 + (pair + 4) / $gap * $gap; $butterfly });
+        }
     )*};
 }
 pub(super) use stages;
@@ -82,6 +84,10 @@ impl Lanes {
     #[inline(always)]
     pub fn load(values: &[F; LANES]) -> Self {
         Self(from_fn(|pack| Packed::pack_slice(values)[pack]))
+    }
+
+    pub fn lane(&self, lane: usize) -> F {
+        Packed::unpack_slice(&self.0)[lane]
     }
 
     /// A sum of products that are reduced together.
@@ -121,7 +127,9 @@ impl Lanes {
 
 #[inline(always)]
 pub fn transpose(square: &mut [Lanes; LANES]) {
-    stages!(gap in [1, 2, 4, 8], low => [square[low], square[low + gap]] = square[low].interleave(square[low + gap], gap));
+    stages!(gap in [1, 2, 4, 8] below LANES, low => {
+        [square[low], square[low + gap]] = square[low].interleave(square[low + gap], gap);
+    });
 }
 
 impl Quad {
@@ -137,8 +145,12 @@ impl Quad {
         Self([values, Lanes::ZERO, Lanes::ZERO, Lanes::ZERO])
     }
 
+    pub fn from_lanes(values: [EF; LANES]) -> Self {
+        Self(four!(at => Lanes::load(&values.map(|value| coefficients(&value)[at]))))
+    }
+
     pub fn lane(&self, lane: usize) -> EF {
-        EF::from_basis_coefficients_fn(|at| Packed::unpack_slice(&self.0[at].0)[lane])
+        EF::from_basis_coefficients_fn(|at| self.0[at].lane(lane))
     }
 
     /// The sum of some base vectors, each times its weight.

@@ -3,7 +3,9 @@
 //! They are computed each time that they are read. What is stored is a column in the base field for each distinct
 //! count and field, and messages share most of those.
 
-use itertools::Itertools;
+use std::ops::Range;
+
+use itertools::{Itertools, izip};
 use openvm_stark_sdk::config::baby_bear_poseidon2::{EF, F};
 use p3_field::PrimeCharacteristicRing;
 use rayon::prelude::*;
@@ -11,75 +13,91 @@ use rayon::prelude::*;
 use super::air::{Air, Combination};
 use super::columns::TILE_BLOCKS;
 use super::compile;
-use super::lanes::{Factor, Lanes, Quad};
+use super::lanes::{Factor, LANES, Lanes, Quad};
 use super::prefetch::prefetch;
 use super::program::with_registers;
 
 const TASK_TILES: usize = 8;
 const PREFETCH_BLOCKS: usize = 16;
 
-/// In the protocol's order: all rows of one message, and then the next. A leaf is the sixteen fractions of a block.
+/// A leaf is sixteen fractions in a run, as numerators and denominators.
+type Leaf = (Lanes, Quad);
+
 pub struct Leaves {
     pub alpha: EF,
     /// The columns, one after another.
     values: Vec<Lanes>,
+    /// Those that fill whole leaves, in the protocol's order.
     messages: Vec<Message>,
+    /// The leaves that follow, which the messages of AIRs shorter than a block share.
+    tail: Vec<Leaf>,
 }
 
 /// Its columns are given by where they start among the values.
 struct Message {
-    first_leaf: usize,
-    blocks: usize,
+    leaves: Range<usize>,
     count: usize,
-    count_scale: F,
     fields: Vec<(usize, Factor)>,
     constant: EF,
 }
 
 impl Leaves {
     pub fn new(airs: &[Air], alpha: EF, beta: EF) -> Self {
-        let (mut messages, mut nodes_by_air, mut stored) = (Vec::new(), Vec::new(), 0);
-        for air in airs {
+        let nodes: Vec<_> = airs.par_iter().map(distinct_nodes).collect();
+        let sizes: Vec<_> = airs.iter().zip(&nodes).map(|(air, nodes)| air.columns.blocks() * nodes.len()).collect();
+        let mut values: Vec<_> = rayon::iter::repeat_n(Lanes::ZERO, sizes.iter().sum()).collect();
+        let mut rest = &mut values[..];
+        let shares: Vec<_> = sizes.iter().flat_map(|&size| rest.split_off_mut(..size)).collect();
+        (airs, &nodes, shares).into_par_iter().for_each(|(air, nodes, share)| evaluate(air, nodes, share));
+
+        let (mut messages, mut short, mut start) = (Vec::new(), Vec::new(), 0);
+        for (air, nodes, size) in izip!(airs, nodes, sizes) {
             let (blocks, count_scale) = (air.columns.blocks(), air.count_scale());
-            let fields = air.messages.iter().flat_map(|message| &message.message);
-            let nodes = fields.copied().filter(|&node| air.graph.constant(node).is_none());
-            let nodes = nodes.chain(air.messages.iter().map(|message| message.count));
-            let nodes: Vec<_> = nodes.sorted_unstable().dedup().collect();
-            let column = |node: usize| stored + blocks * nodes.partition_point(|&other| other < node);
-            for (index, message) in air.messages.iter().enumerate() {
+            let column = |node: usize| start + blocks * nodes.partition_point(|&other| other < node);
+            for (first, message) in (air.fractions.start / LANES..).step_by(blocks).zip(air.messages) {
                 let mut fingerprint = Combination::default();
                 fingerprint.add_fingerprint(&air.graph, message, beta, EF::ONE);
-                messages.push(Message {
-                    first_leaf: air.first_leaf + index * blocks,
-                    blocks,
+                let message = Message {
+                    leaves: first..first + blocks,
                     count: column(message.count),
-                    count_scale,
                     fields: fingerprint.nodes.iter().map(|&(node, weight)| (column(node), weight.into())).collect(),
                     constant: alpha + fingerprint.constant,
-                });
+                };
+                if air.columns.height >= LANES {
+                    messages.push(message);
+                } else {
+                    let (counts, denominators) = message.leaf(&values);
+                    short.extend((0..air.rows()).map(|row| (counts.lane(row) * count_scale, denominators.lane(row))));
+                }
             }
-            stored += blocks * nodes.len();
-            nodes_by_air.push(nodes);
+            start += size;
         }
-        let mut values: Vec<_> = rayon::iter::repeat_n(Lanes::ZERO, stored).collect();
-        let mut rest = &mut values[..];
-        let share = |(air, nodes): (&Air, &Vec<usize>)| rest.split_off_mut(..air.columns.blocks() * nodes.len());
-        let shares: Vec<_> = airs.iter().zip(&nodes_by_air).flat_map(share).collect();
-        (airs, nodes_by_air, shares).into_par_iter().for_each(|(air, nodes, share)| evaluate(air, &nodes, share));
-        Self { alpha, values, messages }
+        short.resize(short.len().next_multiple_of(LANES), (F::ZERO, alpha));
+        let leaf = |run: &[(F, EF); LANES]| (Lanes::load(&run.map(|at| at.0)), Quad::from_lanes(run.map(|at| at.1)));
+        Self { alpha, values, messages, tail: short.as_chunks().0.iter().map(leaf).collect() }
     }
 
-    /// Without the padding.
+    /// Without those that are all padding.
     pub fn count(&self) -> usize {
-        self.messages.last().map_or(0, |message| message.first_leaf + message.blocks)
+        self.start_of(self.messages.len()) + self.tail.len()
     }
 
     /// Reads the leaves from `next` on, and then padding without end.
     pub fn reader(&self, next: usize) -> Reader<'_> {
-        let passed = self.messages.partition_point(|message| message.first_leaf + message.blocks <= next);
-        let block = self.messages.get(passed).map_or(0, |message| next - message.first_leaf);
-        Reader { leaves: self, message: passed, block }
+        let message = self.messages.partition_point(|message| message.leaves.end <= next);
+        Reader { leaves: self, message, block: next - self.start_of(message) }
     }
+
+    fn start_of(&self, message: usize) -> usize {
+        self.messages[..message].last().map_or(0, |before| before.leaves.end)
+    }
+}
+
+/// Its counts, and the fields that are not constants, in rising order.
+fn distinct_nodes(air: &Air) -> Vec<usize> {
+    let fields = air.messages.iter().flat_map(|message| &message.message).copied();
+    let varying = fields.filter(|&node| air.graph.constant(node).is_none());
+    varying.chain(air.messages.iter().map(|message| message.count)).sorted_unstable().dedup().collect()
 }
 
 /// Writes a column for each of `nodes`.
@@ -115,23 +133,29 @@ pub struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// Numerators and denominators.
     #[inline(always)]
-    pub fn read(&mut self) -> (Lanes, Quad) {
-        let Some(message) = self.leaves.messages.get(self.message) else {
-            return (Lanes::ZERO, Quad::splat(self.leaves.alpha));
-        };
-        let values = &self.leaves.values[self.block..];
+    pub fn read(&mut self) -> Leaf {
+        let (leaves, block) = (self.leaves, self.block);
         self.block += 1;
-        if self.block == message.blocks {
+        let Some(message) = leaves.messages.get(self.message) else {
+            return leaves.tail.get(block).copied().unwrap_or((Lanes::ZERO, Quad::splat(leaves.alpha)));
+        };
+        if self.block == message.leaves.len() {
             (self.message, self.block) = (self.message + 1, 0);
         }
-        let mut denominator = Quad::splat(message.constant);
-        let rest = add_fields::<4>(&mut denominator, &message.fields, values);
+        message.leaf(&leaves.values[block..])
+    }
+}
+
+impl Message {
+    /// For the block that `values` has been moved on by.
+    #[inline(always)]
+    fn leaf(&self, values: &[Lanes]) -> Leaf {
+        let mut denominator = Quad::splat(self.constant);
+        let rest = add_fields::<4>(&mut denominator, &self.fields, values);
         let rest = add_fields::<2>(&mut denominator, rest, values);
         add_fields::<1>(&mut denominator, rest, values);
-        let count = fetch(&values[message.count]);
-        (if message.count_scale == F::ONE { count } else { count * Lanes::splat(message.count_scale) }, denominator)
+        (fetch(&values[self.count]), denominator)
     }
 }
 

@@ -21,7 +21,7 @@ mod rounds;
 mod term;
 
 use air::Air;
-use lanes::{LANES, LOG_LANES};
+use lanes::LOG_LANES;
 use leaves::Leaves;
 use openvm_cpu_backend::logup_zerocheck::prove_zerocheck_and_logup;
 use openvm_stark_backend::proof::{BatchConstraintProof, GkrProof};
@@ -37,8 +37,9 @@ type Reduction = (GkrProof<Config>, BatchConstraintProof<Config>, Vec<EF>);
 
 /// `traces` are sorted by height, tallest first.
 pub fn prove(transcript: &mut Transcript, key: &ProvingKey, traces: &Traces) -> Result<Reduction, Error> {
-    // The univariate round's points are our lanes. Every app proof has sixteen, unless its parameters are custom.
-    if key.params.l_skip != LOG_LANES {
+    // Groups must tile a block in fours, as they do under all of OpenVM's own parameters.
+    let log_group = key.params.l_skip;
+    if !(2..=LOG_LANES).contains(&log_group) {
         return Ok(prove_zerocheck_and_logup(transcript, key, traces)?);
     }
     let airs = air::airs(key, traces);
@@ -48,16 +49,14 @@ pub fn prove(transcript: &mut Transcript, key: &ProvingKey, traces: &Traces) -> 
     let mut gkr_proof =
         GkrProof { logup_pow_witness, q0_claim: EF::ONE, claims_per_layer: Vec::new(), sumcheck_polys: Vec::new() };
     let mut leaf_point = Vec::new();
-    if airs.iter().any(|air| !air.messages.is_empty()) {
-        let leaves = Leaves::new(&airs, alpha, beta);
-        let variables = LOG_LANES + calculate_n_logup(LOG_LANES, (leaves.count() * LANES) as u64);
-        leaf_point = gkr::prove(transcript, &mut gkr_proof, &leaves, variables)?;
+    if let Some(fractions @ 1..) = airs.last().map(|air| air.fractions.end) {
+        let variables = log_group + calculate_n_logup(log_group, fractions as u64);
+        leaf_point = gkr::prove(transcript, &mut gkr_proof, &Leaves::new(&airs, alpha, beta), variables)?;
     }
 
     let mut row_point = leaf_point.clone();
-    row_point.resize_with(LOG_LANES + airs.first().map_or(0, Air::variables), || transcript.sample_ext());
+    row_point.resize_with(log_group + airs.first().map_or(0, Air::variables), || transcript.sample_ext());
     let challenges = Challenges { beta, lambda: transcript.sample_ext(), leaf_point };
-    let (batch_proof, point) =
-        batch::prove(transcript, &airs, &challenges, &row_point, key.params.max_constraint_degree);
+    let (batch_proof, point) = batch::prove(transcript, &airs, &challenges, &row_point, &key.params);
     Ok((gkr_proof, batch_proof, point))
 }

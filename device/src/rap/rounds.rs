@@ -3,6 +3,7 @@
 //! Each term is followed as a sumcheck of its own, with `eq` of the round's variable left out of its polynomial. A
 //! term of degree `d` then needs `d` evaluations a round, since its claim gives the last.
 
+use itertools::Itertools;
 use openvm_stark_backend::poly_common::{UnivariatePoly, evals_eq_hypercube_serial};
 use openvm_stark_sdk::config::baby_bear_poseidon2::{EF, F};
 use p3_field::{Field, PrimeCharacteristicRing};
@@ -13,13 +14,15 @@ use super::air::Air;
 use super::columns::{Strip, TILE_BLOCKS};
 use super::coset::{COSET_SHIFT, Coset};
 use super::eq::Weights;
-use super::lanes::{Factor, LANES, Quad, four};
+use super::lanes::{Factor, LOG_LANES, Quad, four};
 use super::term::{Kind, Term, sum_over_tiles};
 
-/// Each term as a polynomial in the variable that runs through a block, with the blocks weighed by `point`.
+/// Each term as a polynomial in the variable that runs through a group, with the groups weighed by `point`.
 pub fn univariate_round(air: &Air, terms: &[Term], point: &[EF]) -> Vec<UnivariatePoly<EF>> {
-    let block_weights = evals_eq_hypercube_serial(point);
-    let cosets: Vec<_> = (0..terms.iter().map(|term| term.degree).max().unwrap_or(0)).map(Coset::new).collect();
+    let (in_block, of_blocks) = point.split_at(point.len().min(LOG_LANES - air.log_group));
+    let [group_weights, block_weights] = [in_block, of_blocks].map(evals_eq_hypercube_serial);
+    let degree = terms.iter().map(|term| term.degree).max().unwrap_or(0);
+    let cosets: Vec<_> = (0..degree).map(|number| Coset::new(air.log_group, number)).collect();
     let on_rows = |term: &Term, coset| term.kind == Kind::Constraints && coset == 0;
     let load = |strips: &[&Strip], tile, coset: usize, registers: &mut [Quad]| {
         air.columns.load(strips, tile, cosets[coset].as_ref(), registers);
@@ -35,8 +38,12 @@ pub fn univariate_round(air: &Air, terms: &[Term], point: &[EF]) -> Vec<Univaria
         weighed.fold(Quad::ZERO, |sum, (&block, &weight)| sum + block * &Factor::from(weight))
     };
     let sums = sum_over_tiles(air, terms, block_weights.len().div_ceil(TILE_BLOCKS), on_rows, load, value);
+    let over_groups = |sum: &Quad, row: usize| -> EF {
+        (row..).step_by(1 << air.log_group).zip(&group_weights).map(|(lane, &weight)| sum.lane(lane) * weight).sum()
+    };
     let interpolate = |(term, sums): (&Term, &Vec<Quad>)| {
-        let values = (0..LANES).flat_map(|lane| sums.iter().map(move |coset| coset.lane(lane) + term.constant));
+        let values =
+            (0..1 << air.log_group).cartesian_product(sums).map(|(row, sum)| over_groups(sum, row) + term.constant);
         let values = RowMajorMatrix::new(values.collect(), term.degree);
         UnivariatePoly::from_geometric_cosets_evals_idft(values, COSET_SHIFT, F::ONE)
     };

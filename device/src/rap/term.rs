@@ -13,7 +13,7 @@ use super::air::{Air, Combination};
 use super::columns::Strip;
 use super::compile;
 use super::graph::Graph;
-use super::lanes::{Factor, LOG_LANES, Quad, factors};
+use super::lanes::{Factor, Quad, factors};
 use super::program::{Program, with_registers};
 
 /// The challenges that the terms depend on.
@@ -55,8 +55,8 @@ pub fn terms(air: &Air, challenges: &Challenges) -> Vec<Term> {
     let (graph, mut combinations) = (&air.graph, Vec::new());
     if !air.messages.is_empty() {
         let (mut counts, mut fingerprints) = (Combination::default(), Combination::default());
-        let (point, count_scale) = (&challenges.leaf_point[LOG_LANES + air.variables()..], air.count_scale());
-        for (place, message) in (air.first_leaf >> air.variables()..).zip(air.messages) {
+        let (point, count_scale) = (&challenges.leaf_point[air.log_group + air.variables()..], air.count_scale());
+        for (place, message) in (air.fractions.start / air.rows()..).zip(air.messages) {
             let bits: Vec<_> = (0..point.len()).map(|bit| F::from_bool(place >> bit & 1 == 1)).collect();
             let weight: EF = eval_eq_mle(point, &bits);
             counts.add(graph, message.count, weight * count_scale);

@@ -1,6 +1,7 @@
 //! Proves seeded systems of AIRs with OpenVM's device and with ours, and holds the proofs equal.
 
 mod airs;
+mod expressions;
 
 use std::sync::Arc;
 
