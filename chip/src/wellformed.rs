@@ -101,10 +101,13 @@ impl Chip {
         conditions.into_iter().find(|condition| !condition.0).map_or(Ok(()), |condition| Err(condition.1))
     }
 
-    /// A bridge is given its pc and a pointer for each register, and nothing else is given anything.
+    /// Only a bridge is given anything: its pc, and a pointer for each register. A tile carries nothing.
     fn carries_well(&self) -> bool {
         match self.bridge() {
-            None => self.givens() == 0 && self.bundles.iter().all(|bundle| bundle.len() <= MAX_BUNDLE),
+            None => {
+                let most = if self.is_tile() { 0 } else { MAX_BUNDLE };
+                self.givens() == 0 && self.bundles.iter().all(|bundle| bundle.len() <= most)
+            }
             Some(_) => {
                 (1..=MAX_BUNDLE).contains(&self.reads())
                     && self.givens() == 1 + self.reads()

@@ -9,6 +9,7 @@ use optiprof_program::{Input, Program, Role, RunError};
 
 use crate::Layout;
 use crate::ages::{Ages, Nodes, WINDOW};
+use crate::carrier::Carrier;
 use crate::plan::Choice;
 use crate::scout::Scout;
 
@@ -25,7 +26,9 @@ pub struct Interval {
 
 pub struct Forecast<'a> {
     program: &'a Program,
+    set: &'a ChipSet,
     layout: &'a Layout,
+    carrier: Carrier,
     pub scout: Scout<'a>,
     ranked: Vec<Choice>,
     /// The instructions in an interval.
@@ -44,7 +47,8 @@ impl<'a> Forecast<'a> {
         let mut scout = Scout::new(program, set, input, instructions);
         scout.ages = Some(Ages::new(program, length));
         let (ranked, intervals) = (Vec::new(), VecDeque::new());
-        Self { program, layout, scout, ranked, length, first: 0, intervals, reached: 0, ended: false }
+        let carrier = Carrier::new(set, layout.first_chip);
+        Self { program, set, layout, carrier, scout, ranked, length, first: 0, intervals, reached: 0, ended: false }
     }
 
     /// Moves the window on, so that its first interval is the one with instruction `now`.
@@ -75,10 +79,12 @@ impl<'a> Forecast<'a> {
         let end = (self.first + self.intervals.len() as u64 + 1) * self.length;
         let mut rows = vec![0; self.layout.airs.len()];
         while self.reached < end && !self.ended {
-            self.scout.rank(&mut self.ranked)?;
+            self.scout.rank(self.carrier.held, &mut self.ranked)?;
             let best = self.ranked.first().copied();
-            match best {
-                Some(choice) => rows[self.layout.first_chip + self.scout.sites[choice.path].0] += 1,
+            let chip = best.map(|choice| self.scout.sites[choice.path].0);
+            self.carrier.foresee(chip.map(|chip| self.set.chips[chip].bundles).unwrap_or_default(), &mut rows);
+            match chip {
+                Some(chip) => rows[self.layout.first_chip + chip] += 1,
                 None => self.fall_back(&mut rows),
             }
             let blocks = best.map_or(1, |choice| choice.length);

@@ -1,14 +1,17 @@
 //! The selector: runs a guest on fused chips where their guards hold, and on the stock chips elsewhere.
 
 mod ages;
+mod carrier;
 mod census;
 mod ends;
+mod fare;
 mod forecast;
 mod guard;
 mod hashing;
 mod layout;
 mod meter;
 mod padding;
+mod paths;
 pub mod plan;
 mod scout;
 mod segment;
@@ -18,6 +21,7 @@ mod tiling;
 mod touched;
 
 pub use census::Census;
+pub use fare::{Fare, Tolls};
 pub use guard::Guard;
 pub use hashing::Hashes;
 pub use layout::{AirSize, Layout, Limits};

@@ -2,12 +2,12 @@
 
 use std::collections::VecDeque;
 
-use optiprof_chip::{ChipSet, cost};
+use optiprof_chip::{Bundle, ChipSet, cost};
 use optiprof_program::{Block, BlockId, Blocks, Footprint, Input, Instruction, Interpreter, Program, RunError, Space};
 
 use crate::ages::Ages;
-use crate::plan::{Choice, Paths};
-use crate::{Tile, Tiling};
+use crate::plan::{Choice, Paths, ToGo};
+use crate::{Fare, Tile, Tiling, Tolls};
 
 /// Blocks planned at a time.
 const STRETCH: usize = 1 << 15;
@@ -23,14 +23,14 @@ pub struct Scout<'a> {
     /// The chip and the site of each path.
     pub sites: Vec<(usize, usize)>,
     pub tiling: Tiling<'a>,
-    path_costs: Vec<f32>,
+    fares: Vec<Fare>,
     /// The same, but infinite for closed chips. Those are still ranked, and no plan counts on them.
-    open_costs: Vec<f32>,
+    open_fares: Vec<Fare>,
     stock_costs: Vec<f32>,
     ahead: Vec<BlockId>,
     /// How many instructions the run has behind it at each block of `ahead`, and after the last.
     offsets: Vec<u64>,
-    to_go: Vec<f64>,
+    to_go: Vec<ToGo>,
     position: usize,
     /// Of the system instructions that the selector has yet to run.
     pub footprints: VecDeque<Footprint>,
@@ -40,27 +40,27 @@ pub struct Scout<'a> {
 
 impl<'a> Scout<'a> {
     pub fn new(program: &'a Program, set: &'a ChipSet, input: &Input, max_instructions: u64) -> Self {
-        let (mut blocks, mut paths) = (Blocks::new(program, &set.selects), Paths::default());
-        let (mut sites, mut path_costs, mut tiles) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut blocks, tolls) = (Blocks::new(program, &set.selects), Tolls::new(&set.chips));
+        let (mut paths, mut sites, mut fares, mut tiles) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (index, chip) in set.chips.iter().enumerate() {
             for (site, (starts, path)) in chip.sites().enumerate() {
                 if chip.is_tile() {
                     tiles.push(Tile { chip: index, site, pc: path[0].pc, length: path.len(), cost: chip.planned_cost });
                 } else if let Some(ids) = starts.iter().map(|&pc| blocks.at(pc)).collect::<Option<Vec<_>>>() {
-                    paths.add(&ids, sites.len());
+                    paths.push(ids);
                     sites.push((index, site));
-                    path_costs.push(chip.planned_cost);
+                    fares.push(tolls.fare(chip.planned_cost, chip.bundles));
                 }
             }
         }
         Self {
             interpreter: Interpreter::new(program, input, max_instructions),
             blocks,
-            paths,
+            paths: Paths::new(&paths),
             sites,
             tiling: Tiling::new(program, tiles),
-            open_costs: path_costs.clone(),
-            path_costs,
+            open_fares: fares.clone(),
+            fares,
             stock_costs: Vec::new(),
             ahead: Vec::new(),
             offsets: vec![0],
@@ -71,13 +71,12 @@ impl<'a> Scout<'a> {
         }
     }
 
-    /// Ranks the paths that the run follows from here.
-    pub fn rank(&mut self, ranked: &mut Vec<Choice>) -> Result<(), RunError> {
+    /// Ranks the paths that the run follows from here, for a selector that holds these registers.
+    pub fn rank(&mut self, held: Bundle, ranked: &mut Vec<Choice>) -> Result<(), RunError> {
         if self.ahead.len() - self.position < HORIZON && !self.interpreter.ended {
             self.look_ahead()?;
         }
-        let (ahead, to_go) = (&self.ahead[self.position..], &self.to_go[self.position..]);
-        self.paths.rank(ahead, to_go, &self.path_costs, self.stock_costs[ahead[0].0 as usize], ranked);
+        self.paths.rank(&self.to_go[self.position..], &self.fares, held, ranked);
         Ok(())
     }
 
@@ -100,15 +99,22 @@ impl<'a> Scout<'a> {
 
     /// Plans again, without the chips that are `closed`.
     pub fn avoid(&mut self, closed: &[bool]) {
-        let costs = self.sites.iter().zip(&self.path_costs);
-        self.open_costs = costs.map(|(&(chip, _), &cost)| if closed[chip] { f32::INFINITY } else { cost }).collect();
+        self.open_fares = self.fares_without(|chip| closed[chip]);
         self.plan();
+    }
+
+    fn fares_without(&self, is_out: impl Fn(usize) -> bool) -> Vec<Fare> {
+        let fares = self.sites.iter().zip(&self.fares);
+        fares.map(|(&(chip, _), &fare)| if is_out(chip) { f32::INFINITY.into() } else { fare }).collect()
     }
 
     /// What the instructions of one of the chip's rows cost on a later twin, or else on other paths, tiles and stock
     /// rows.
     pub fn cost_without(&mut self, set: &ChipSet, index: usize) -> f32 {
         let chip = &set.chips[index];
+        if chip.bridge().is_some() {
+            return f32::INFINITY;
+        }
         if chip.is_tile() {
             return chip.path.iter().map(|item| cost::stock_row(item.instruction)).sum();
         }
@@ -116,12 +122,10 @@ impl<'a> Scout<'a> {
             return cost::row(&twin.circuit);
         }
         self.price_new_blocks();
-        let others = self.sites.iter().zip(&self.path_costs);
-        let is_twin = |other: usize| set.chips[other].blocks == chip.blocks;
-        let costs: Vec<_> = others.map(|(site, &cost)| if is_twin(site.0) { f32::INFINITY } else { cost }).collect();
+        let fares = self.fares_without(|other| set.chips[other].blocks == chip.blocks);
         let cover = |(starts, _): (&[u32], _)| {
             let blocks: Vec<_> = starts.iter().filter_map(|&pc| self.blocks.at(pc)).collect();
-            self.paths.costs_to_go(&blocks, &costs, &self.stock_costs)[0] as f32
+            self.paths.costs_to_go(&blocks, &fares, &self.stock_costs)[0].cost as f32
         };
         chip.sites().take(SAMPLED_SITES).map(cover).sum::<f32>() / chip.site_count().min(SAMPLED_SITES) as f32
     }
@@ -152,7 +156,7 @@ impl<'a> Scout<'a> {
         self.offsets.drain(..self.position);
         self.position = 0;
         self.price_new_blocks();
-        self.to_go = self.paths.costs_to_go(&self.ahead, &self.open_costs, &self.stock_costs);
+        self.to_go = self.paths.costs_to_go(&self.ahead, &self.open_fares, &self.stock_costs);
     }
 
     fn price_new_blocks(&mut self) {

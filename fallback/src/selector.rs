@@ -1,8 +1,9 @@
 //! Runs a guest segment by segment, choosing a circuit for each stretch.
 
-use optiprof_chip::ChipSet;
+use optiprof_chip::{Bundle, Chip, ChipSet};
 use optiprof_program::{Input, Instruction, Program, RunError, StockVm};
 
+use crate::carrier::Carrier;
 use crate::meter::Meter;
 use crate::padding::Padding;
 use crate::plan::Choice;
@@ -39,6 +40,7 @@ pub struct Selector<'a> {
     scout: Scout<'a>,
     padding: Option<Padding<'a>>,
     guards: Vec<Guard<'a>>,
+    carrier: Carrier,
     ranked: Vec<Choice>,
     offers: Vec<Offer>,
     /// The instructions left of a block that has fallen back. A segment may end among them.
@@ -63,6 +65,7 @@ impl<'a> Selector<'a> {
             scout: Scout::new(program, set, input, max_instructions),
             padding: Some(Padding::new(program, set, layout, input, max_instructions)),
             guards: set.chips.iter().map(|chip| Guard::new(chip, program.config.bounds().memory_bytes)).collect(),
+            carrier: Carrier::new(set, layout.first_chip),
             ranked: Vec::new(),
             offers: Vec::new(),
             left_over: 0,
@@ -95,6 +98,7 @@ impl<'a> Selector<'a> {
                 break;
             }
         }
+        self.carrier.keep_only(Bundle::EMPTY, &mut self.vm, &mut segment);
         Ok(self.segmenter.close(&self.vm, segment, meter))
     }
 
@@ -110,7 +114,7 @@ impl<'a> Selector<'a> {
         meter: &mut Meter,
         may_refuse: bool,
     ) -> Result<Result<(), Full>, RunError> {
-        self.scout.rank(&mut self.ranked)?;
+        self.scout.rank(self.carrier.held, &mut self.ranked)?;
         if self.scout.next_block().start() != self.vm.state.pc() {
             return Err(RunError::Astray);
         }
@@ -164,11 +168,16 @@ impl<'a> Selector<'a> {
                     continue;
                 }
             }
-            if !meter.has_room(air, 1, self.vm.state.memory.timestamp + self.set.chips[chip].ticks) && may_refuse {
+            let (vm, &Chip { bundles, ticks, .. }) = (&mut self.vm, &self.set.chips[chip]);
+            self.carrier.keep_only(bundles[0], vm, segment);
+            if !self.carrier.has_room(meter, air, bundles, vm.state.memory.timestamp + ticks) && may_refuse {
                 return Err(Full);
             }
-            let (vm, records) = (&mut self.vm, &mut segment.records[chip]);
-            if guard.try_row(vm, site, records) || (self.dishonest && guard.force_row(vm, site, records)) {
+            let row = |vm: &mut StockVm, segment: &mut Segment| {
+                let records = &mut segment.records[chip];
+                guard.try_row(vm, site, records) || (self.dishonest && guard.force_row(vm, site, records))
+            };
+            if self.carrier.carry(bundles, vm, segment, meter, row) {
                 meter.add_rows(air, 1);
                 for touch in guard.touches().iter().filter(|touch| touch.previous == 0) {
                     meter.touched.add(touch.space, touch.pointer);
@@ -191,6 +200,7 @@ impl<'a> Selector<'a> {
         meter: &mut Meter,
         may_refuse: bool,
     ) -> Result<Result<(), Full>, RunError> {
+        self.carrier.keep_only(Bundle::EMPTY, &mut self.vm, segment);
         let is_system = matches!(self.vm.program.at(self.vm.state.pc()), Instruction::System(_));
         let progress = stock::run(&mut self.vm, self.scout.footprints.front(), segment, meter, may_refuse)?;
         if progress.is_ok() {

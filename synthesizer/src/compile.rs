@@ -1,12 +1,12 @@
 //! Compiles one path or shape, as boldly as its samples allow.
 
-use optiprof_chip::{Chip, Site, cost};
+use optiprof_chip::{Bridge, Chip, Site, cost};
 
-use crate::Options;
 use crate::evidence::{Facts, Policy, confidence};
 use crate::lift::{Lifted, Place, lift};
-use crate::lower::{Lowered, Settings, Timing, lower};
+use crate::lower::{Lowered, Settings, Timing, bridge, lower};
 use crate::trace::{Sample, Trace};
+use crate::{Options, Technique};
 
 /// What is tried with all facts allowed: the timing, and the price of a miss in rows of the chip itself.
 const BOLD_POLICIES: [(Timing, f32); 5] = [
@@ -72,9 +72,20 @@ impl Compiler<'_> {
     fn lower(&self, lifted: &Lifted, (facts, timing, miss_price): (Facts, Timing, f32)) -> Option<Lowered> {
         let mut evidence = lifted.evidence.clone();
         evidence.policy = Policy { facts, miss_price, max_misses: 0.8 * (1.0 - self.options.min_hit) };
-        let settings =
-            Settings { bounds: self.trace.program.config.bounds(), public_inputs: self.options.public_inputs, timing };
-        lower(lifted, evidence, settings)
+        lower(lifted, evidence, self.settings(timing))
+    }
+
+    fn settings(&self, timing: Timing) -> Settings {
+        Settings {
+            bounds: self.trace.program.config.bounds(),
+            public_inputs: self.options.public_inputs,
+            timing,
+            shares_timestamps: self.options.allows(Technique::SharedTimestamps),
+        }
+    }
+
+    pub fn bridge(&self, kind: Bridge, size: usize) -> Chip {
+        bridge(kind, size, self.settings(Timing::Unknown))
     }
 
     /// The size of the path's chip, before the other paths are known and timestamps with them.
@@ -141,8 +152,17 @@ impl Compiler<'_> {
 }
 
 fn size(lowered: &Lowered) -> Size {
-    let circuit = &lowered.circuit;
-    Size { cost: cost::row(circuit), columns: circuit.columns.len() as f32, messages: circuit.messages.len() as f32 }
+    Size::of(&lowered.circuit)
+}
+
+impl Size {
+    pub fn of(circuit: &optiprof_chip::Circuit) -> Self {
+        Size {
+            cost: cost::row(circuit),
+            columns: circuit.columns.len() as f32,
+            messages: circuit.messages.len() as f32,
+        }
+    }
 }
 
 #[cfg(test)]

@@ -19,7 +19,8 @@ use optiprof_chip::ChipSet;
 use optiprof_profiler::Profile;
 use optiprof_program::{Program, Selects};
 use rayon::prelude::*;
-use select::{Cover, Selection, Stretches};
+use rustc_hash::FxHashMap;
+use select::{Cover, Registers, Selection, Stretches};
 use trace::{Sample, Trace};
 use twins::Circuits;
 
@@ -40,13 +41,38 @@ pub fn synthesize(program: &Program, profile: &Profile, options: &Options, progr
     let estimated = select::select(&compiler, &stretches, progress);
     // Paths were chosen by estimates. Dropping one later would change what comes before the others, and with it their
     // timing, so the choice is settled on real sizes before the circuits are final.
-    let sizes = circuits(&compiler, &stretches, &estimated).iter().map(Circuits::size).collect();
-    let selection = select::refit(&trace, &stretches, estimated, sizes);
-    let mut chips = twins::choose(circuits(&compiler, &stretches, &selection), &selection.budget.whole());
+    let drafts = circuits(&compiler, &stretches, &estimated);
+    let sizes = drafts.iter().map(Circuits::size).collect();
+    let drafts = estimated.chosen.iter().map(|chosen| chosen.cover.clone()).zip(drafts).collect();
+    let plain = select::refit(&trace, &stretches, estimated, sizes);
+    let (paths, selection) = carrying(&compiler, &stretches, &plain, drafts)
+        .unwrap_or_else(|| (circuits(&compiler, &stretches, &plain), plain));
+    let mut chips = twins::choose(paths, &selection.budget.whole());
+    chips.extend(selection.bridges);
     if options.unbounded {
         chips.extend(every_block::careful_chips(&compiler, &chips));
     }
     ChipSet { selects: selects.clone(), chips }
+}
+
+/// The circuits and the selection with carried state. Bundles too are chosen by estimates, so they stay only if the
+/// real circuits make the trace cheaper than the `drafts` do, which carry nothing.
+fn carrying(
+    compiler: &Compiler,
+    stretches: &Stretches,
+    plain: &Selection,
+    drafts: FxHashMap<Cover, Circuits>,
+) -> Option<(Vec<Circuits>, Selection)> {
+    if !compiler.options.allows(Technique::CarriedState) || compiler.options.unbounded {
+        return None;
+    }
+    let registers = |cover: &Cover| Some(Registers::new(&drafts[cover].single()?.chip));
+    let selection = select::with_bundles(compiler, stretches, plain, registers)?;
+    let before = Vec::from_iter(plain.chosen.iter().map(|chosen| drafts[&chosen.cover].expected_cost()));
+    drop(drafts);
+    let paths = circuits(compiler, stretches, &selection);
+    let after = Vec::from_iter(paths.iter().map(Circuits::expected_cost));
+    (selection.cost(compiler.trace, &after) < plain.cost(compiler.trace, &before)).then_some((paths, selection))
 }
 
 /// Compiles each chosen path from all of its rows in the parse, and each tile from what the paths leave over.
@@ -59,7 +85,11 @@ fn circuits(compiler: &Compiler, stretches: &Stretches, selection: &Selection) -
         unit.path.inspect(|&path| samples[path].push(Sample::at(unit.start, unit.site)));
     }
     let code: Vec<_> = covers.iter().map(|cover| cover.code(trace)).collect();
-    let lifted = code.par_iter().zip(&samples).map(|(sites, samples)| compiler.lift(sites, samples, samples.len()));
+    let lifted = (chosen, &code, &samples).into_par_iter().map(|(candidate, sites, samples)| {
+        let mut lifted = compiler.lift(sites, samples, samples.len()).filter(|_| candidate.worth.rows > 0.0)?;
+        lifted.carry(candidate.bundles, trace, samples, compiler.plain_size);
+        Some(lifted)
+    });
     let mut lifted: Vec<_> = lifted.collect();
     timing::observe(trace, parse, &mut lifted, &samples);
     let all = (chosen, &code, lifted, twins::looping(parse, chosen)).into_par_iter().with_max_len(1);

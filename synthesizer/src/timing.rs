@@ -1,6 +1,6 @@
 //! Runs the clock over the parsed trace, so that each chip learns when its words were last touched.
 
-use optiprof_chip::Slot;
+use optiprof_chip::{Bundle, Slot};
 use optiprof_program::Reg;
 use rustc_hash::FxHashMap;
 
@@ -42,6 +42,7 @@ struct Clock<'a> {
     now: i64,
     registers: [i64; 32],
     words: FxHashMap<u32, i64>,
+    held: Bundle,
 }
 
 impl<'a> Clock<'a> {
@@ -49,10 +50,11 @@ impl<'a> Clock<'a> {
         // What came before the window is not recorded, but most registers are touched often.
         let registers =
             std::array::from_fn(|register| WINDOW_START - 1 - i64::from(noise(position, register as u32) % 64));
-        Self { trace, now: WINDOW_START, registers, words: FxHashMap::default() }
+        Self { trace, now: WINDOW_START, registers, words: FxHashMap::default(), held: Bundle::EMPTY }
     }
 
     fn row(&mut self, place: Sample, lifted: &Lifted, seen: &mut [Vec<i64>]) {
+        self.hand_over(lifted.bundles);
         let sample = seen[0].len();
         for (access, seen) in lifted.accesses.iter().zip(seen.iter_mut()) {
             let time = self.now + i64::from(access.tick);
@@ -69,6 +71,15 @@ impl<'a> Clock<'a> {
         self.now += i64::from(lifted.ticks);
     }
 
+    /// Runs the bridges that a row with these bundles needs before it.
+    fn hand_over(&mut self, [received, sent]: [Bundle; 2]) {
+        let held = std::mem::replace(&mut self.held, sent);
+        for bundle in [held, received].into_iter().filter(|bundle| held != received && !bundle.is_empty()) {
+            bundle.registers().for_each(|register| _ = self.touch(register, self.now));
+            self.now += 1;
+        }
+    }
+
     fn touch(&mut self, register: Reg, time: i64) -> i64 {
         std::mem::replace(&mut self.registers[register.index()], time)
     }
@@ -83,6 +94,7 @@ impl<'a> Clock<'a> {
 
     /// Stock instructions take up to three ticks each. The noise keeps facts from depending on how many.
     fn stock_block(&mut self, position: Position) {
+        self.hand_over(Default::default());
         let mut accesses = self.trace.accesses(position).iter();
         for item in &self.trace.blocks[self.trace.ids[position as usize]].items {
             let time = |salt: u32| self.now + i64::from(noise(position, item.pc + salt) % 3);

@@ -52,9 +52,18 @@ impl Circuits {
         self.best((self.worth.saving / self.worth.rows).max(MIN_MISS_COST * row), !self.loops)
     }
 
-    /// Of the circuit that the path gets if it has no twin.
+    /// The circuit that the path gets if it has no twin.
+    pub fn single(&self) -> Option<&Variant> {
+        (!self.variants.is_empty()).then(|| &self.variants[self.alone().0])
+    }
+
     pub fn size(&self) -> Option<Size> {
-        (!self.variants.is_empty()).then(|| self.variants[self.alone().0].size)
+        self.single().map(|variant| variant.size)
+    }
+
+    /// Of a row, with its share of the misses.
+    pub fn expected_cost(&self) -> Option<f64> {
+        (!self.variants.is_empty()).then(|| self.alone().1)
     }
 
     fn with_twin(&self) -> (usize, f64) {

@@ -1,6 +1,7 @@
 //! Lifts a path to word-level SSA, in which each register is read and written at most once.
 
 mod assume;
+mod carry;
 mod expand;
 mod graph;
 mod memory;

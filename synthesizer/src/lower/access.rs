@@ -1,11 +1,13 @@
-//! A row's messages on the execution and memory buses.
+//! A row's messages about the machine's state.
 //!
 //! Sound: each access receives a word at an earlier time and sends it at the row's time plus its tick, and the row
 //! moves the clock past its last tick. Bytes that are read are trusted, since whoever wrote them checked them, and
 //! every byte written here is a byte expression. A row has fewer ticks than messages, so the clock cannot wrap.
+//! A carried register is received with the pc, or sent with the next, in place of that half of its access.
 
 use optiprof_chip::{Bus, Gadget, Lemma, Linear, Message, Slot, Step};
 
+use super::bridge::state;
 use super::byte::Home;
 use super::{Bytes, Lowering};
 use crate::lift::{Access, Place};
@@ -38,16 +40,29 @@ impl Lowering<'_> {
         let clock = Linear::from(Slot::CLOCK);
         let next_pc = self.address(self.lifted.next_pc);
         self.circuit.lemmas.push(Lemma::NextPc(next_pc.clone()));
-        let next = vec![next_pc, &clock + i64::from(self.lifted.ticks)];
-        self.exchange(Bus::Execution, vec![pc, clock.clone()], next);
-        for (access, previous) in
-            self.lifted.accesses.iter().zip(self.circuit.previous_timestamps(&self.lifted.accesses))
-        {
-            let place = [(access.place.space() as i64).into(), self.pointer_of(access)];
-            let [before, after] = [(access.before, previous), (access.after, &clock + i64::from(access.tick))]
-                .map(|(word, time)| [&place[..], &self.bytes(word), &[time]].concat());
-            self.exchange(Bus::Memory, before, after);
+
+        let lifted = self.lifted;
+        let fetched: Vec<_> = lifted.accesses.iter().copied().filter(|access| !lifted.carries(access)[0]).collect();
+        let mut previous = self.circuit.previous_timestamps(&fetched).into_iter();
+        let (mut carried, mut words) = ([Vec::new(), Vec::new()], Vec::new());
+        for access in &lifted.accesses {
+            let (space, pointer) = (Linear::from(access.place.space() as i64), self.pointer_of(access));
+            for (side, word) in [access.before, access.after].into_iter().enumerate() {
+                let (fields, received) = ([&[pointer.clone()][..], &self.bytes(word)].concat(), side == 0);
+                if lifted.carries(access)[side] {
+                    carried[side].push(fields);
+                } else {
+                    let time = if received { previous.next() } else { Some(&clock + i64::from(access.tick)) };
+                    let fields = [space.clone()].into_iter().chain(fields).chain(time).collect();
+                    words.push(Message { bus: Bus::Memory, received, fields });
+                }
+            }
         }
+        // By their pointers, as every other row has them.
+        carried.iter_mut().for_each(|registers| registers.sort());
+        let ([received, sent], end) = (carried.map(|registers| registers.concat()), &clock + i64::from(lifted.ticks));
+        self.circuit.messages.extend([state(true, [pc, clock], received), state(false, [next_pc, end], sent)]);
+        self.circuit.messages.extend(words);
     }
 
     fn pointer_of(&mut self, access: &Access) -> Linear {
@@ -62,10 +77,5 @@ impl Lowering<'_> {
                 value
             }
         }
-    }
-
-    fn exchange(&mut self, bus: Bus, received: Vec<Linear>, sent: Vec<Linear>) {
-        let messages = [(true, received), (false, sent)].map(|(received, fields)| Message { bus, received, fields });
-        self.circuit.messages.extend(messages);
     }
 }

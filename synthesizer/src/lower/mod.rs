@@ -6,6 +6,7 @@
 mod access;
 mod address;
 mod bitwise;
+mod bridge;
 mod builder;
 mod byte;
 mod choice;
@@ -18,6 +19,7 @@ mod product;
 mod ripple;
 mod timestamp;
 
+pub use bridge::bridge;
 use builder::{Builder, cite};
 use listed::as_scaled;
 use optiprof_chip::{Circuit, Derivation, Gadget, Lemma, Linear, Reason, Slot, Step};
@@ -40,6 +42,8 @@ pub struct Settings {
     /// Any byte of the training runs may become a constant.
     pub public_inputs: bool,
     pub timing: Timing,
+    /// Words that were last touched together may have one check of that time.
+    pub shares_timestamps: bool,
 }
 
 /// What a circuit may assume of when its words were last touched.

@@ -23,7 +23,7 @@ impl Builder {
             let fixed = self.fixed_timestamp(access, &latest, &anchors);
             fixed.unwrap_or_else(|| {
                 let previous = &latest - self.gap(&(&latest - access.previous()));
-                anchors.push((*access, previous.clone()));
+                anchors.extend(self.settings.shares_timestamps.then(|| (*access, previous.clone())));
                 previous
             })
         };

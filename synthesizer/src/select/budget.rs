@@ -14,7 +14,7 @@ const PATHS_SHARE: f32 = 0.93;
 /// The terms on which `--unbounded` is measured.
 const UNBOUNDED_INSTRUCTIONS: f32 = 250_000.0;
 const UNBOUNDED_PATH_INSTRUCTIONS: usize = 256;
-const MAX_PATH_INSTRUCTIONS: usize = 768;
+const MAX_PATH_INSTRUCTIONS: usize = 4096;
 /// Roughly the share of a run's stock cost that chips save.
 const TYPICAL_SAVING: f32 = 0.75;
 /// The least share of it for which a chip is made.
@@ -24,6 +24,7 @@ const LEAST_SAVING: f64 = 2e-5;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage(pub [f32; 5]);
 
+#[derive(Clone)]
 pub struct Budget {
     /// For the paths alone, and with their twins.
     limits: [f32; 5],
@@ -44,6 +45,11 @@ impl Usage {
     pub fn greatest(self) -> f32 {
         self.0.into_iter().fold(0.0, f32::max)
     }
+}
+
+fn amounts(size: Size, instructions: usize) -> [f32; 5] {
+    let recursion = cost::recursion(size.columns as usize, size.messages as usize);
+    [1.0, size.columns, size.messages, recursion, instructions as f32]
 }
 
 impl Budget {
@@ -84,9 +90,15 @@ impl Budget {
         Self { limits: self.whole_limits, ..self }
     }
 
+    /// What is left beside chips of these sizes.
+    pub fn less(&self, sizes: impl Iterator<Item = Size>) -> Self {
+        let taken = sizes.fold(Usage::default(), |total, size| total.plus(Usage(amounts(size, 0)), 1.0));
+        let [limits, whole_limits] = [self.limits, self.whole_limits].map(|limits| Usage(limits).plus(taken, -1.0).0);
+        Self { limits, whole_limits, ..*self }
+    }
+
     pub fn usage(&self, size: Size, instructions: usize) -> Usage {
-        let recursion = cost::recursion(size.columns as usize, size.messages as usize);
-        let amounts = [1.0, size.columns, size.messages, recursion, instructions as f32];
+        let amounts = amounts(size, instructions);
         Usage(std::array::from_fn(|limit| amounts[limit] / self.limits[limit]))
     }
 

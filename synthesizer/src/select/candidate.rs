@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use optiprof_chip::Site;
+use optiprof_chip::{Bundle, Site};
 use optiprof_program::BlockId;
 
 use super::{Budget, Usage, Worth};
@@ -31,6 +31,7 @@ pub struct Candidate {
     pub size: Size,
     pub usage: Usage,
     pub worth: Worth,
+    pub bundles: [Bundle; 2],
 }
 
 impl Cover {
@@ -61,7 +62,13 @@ impl Cover {
 impl Candidate {
     pub fn new(trace: &Trace, budget: &Budget, cover: Cover, size: Size) -> Self {
         let instructions = if cover.is_tile { cover.sites[0].len() } else { trace.items(&cover.sites[0]).count() };
-        Self { cover, size, usage: budget.usage(size, instructions), worth: Worth::default() }
+        Self {
+            cover,
+            size,
+            usage: budget.usage(size, instructions),
+            worth: Worth::default(),
+            bundles: Default::default(),
+        }
     }
 
     /// What it would save on runs that were not profiled, for its share of the budget.

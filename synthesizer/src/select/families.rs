@@ -1,7 +1,5 @@
 //! Shapes of whole blocks: all the paths in the trace that are like a given one.
 
-use std::collections::BTreeMap;
-
 use optiprof_program::BlockId;
 use rustc_hash::FxHashMap;
 
@@ -19,6 +17,8 @@ pub struct Families<'a> {
     /// For each of [`LIKENESSES`]: the digest of each block, and the blocks with each digest.
     digests: [Vec<u64>; 2],
     alike: [FxHashMap<u64, Vec<BlockId>>; 2],
+    /// The trace, with the first of its copies for each block.
+    texts: [Vec<u32>; 2],
 }
 
 /// A path's family, before it is looked for.
@@ -37,7 +37,11 @@ impl<'a> Families<'a> {
             digests.iter().zip(0..).for_each(|(&digest, id)| alike.entry(digest).or_default().push(BlockId(id)));
             alike
         });
-        Self { trace, digests, alike }
+        let texts = [0, 1].map(|level| {
+            let firsts: Vec<_> = digests[level].iter().map(|digest| alike[level][digest][0].0).collect();
+            trace.ids.iter().map(|id| firsts[id.0 as usize]).collect()
+        });
+        Self { trace, digests, alike, texts }
     }
 
     fn copies(&self, level: usize, block: BlockId) -> &[BlockId] {
@@ -52,21 +56,23 @@ impl<'a> Families<'a> {
 
     /// The family of the path, with every run of it, unless it has only one site.
     pub fn find(&self, Name { level, .. }: Name, blocks: &[BlockId]) -> Option<(Cover, Vec<Sample>)> {
-        let (trace, digest) = (self.trace, |id: &BlockId| self.digests[level][id.0 as usize]);
+        let (trace, wanted) = (self.trace, Vec::from_iter(blocks.iter().map(|&id| self.copies(level, id)[0].0)));
         let runs = |id: BlockId| self.copies(level, id).iter().map(|&copy| trace.positions(copy));
         let rarest = (0..blocks.len()).min_by_key(|&index| runs(blocks[index]).map(<[_]>::len).sum::<usize>())?;
-        let mut found = BTreeMap::<&[BlockId], Vec<Position>>::new();
+        let mut found = FxHashMap::<&[BlockId], Vec<Position>>::default();
         for start in runs(blocks[rarest]).flatten().filter_map(|position| position.checked_sub(rarest as Position)) {
-            let window = trace.windows[trace.window(start) as usize].end;
-            let ids = trace.ids[start as usize..window].get(..blocks.len()).unwrap_or_default();
-            if ids.iter().map(digest).eq(blocks.iter().map(digest)) {
-                found.entry(ids).or_default().push(start);
+            let span = start as usize..start as usize + blocks.len();
+            let is_alike = self.texts[level].get(span.clone()) == Some(&wanted);
+            if is_alike && span.end <= trace.windows[trace.window(start) as usize].end {
+                found.entry(&trace.ids[span]).or_default().push(start);
             }
         }
+        let mut found: Vec<_> = found.into_iter().filter(|(_, runs)| runs.len() >= MIN_RUNS).collect();
+        (found.len() > 1).then_some(())?;
         let tokens = |ids| LIKENESSES[level].tokens(trace.items(ids));
-        let mut found: Vec<_> =
-            found.into_iter().filter(|(ids, runs)| runs.len() >= MIN_RUNS && tokens(ids).eq(tokens(blocks))).collect();
-        found.sort_by_key(|(_, runs)| std::cmp::Reverse(runs.len()));
+        let own: Vec<_> = tokens(blocks).collect();
+        found.retain(|(ids, _)| tokens(ids).eq(own.iter().copied()));
+        found.sort_by_key(|&(ids, ref runs)| (std::cmp::Reverse(runs.len()), ids));
         let samples = found
             .iter()
             .zip(0..)

@@ -13,6 +13,8 @@ use crate::trace::{Position, Sample, Trace};
 
 /// The share of a path's runs that miss, or that other inputs take another way through.
 const MISSES: f64 = 0.02;
+/// Longer straight code is left over less often: a miss would cost so much that it gets a twin, or no facts.
+const SHORT_STRETCH: f64 = 32.0;
 /// Roughly how many instructions a segment holds. Each segment pays for the tables again.
 const SEGMENT_INSTRUCTIONS: u64 = 2_000_000;
 /// A pc, an opcode and seven operands.
@@ -99,7 +101,9 @@ impl Stretches {
         let (mut weights, mut runs) = (Vec::new(), vec![0.0; self.stock_costs.len()]);
         for (ids, arrivals) in self.all().zip(&self.arrivals) {
             let [left_over, all] = sampled[ids[0].0 as usize].map(f64::from);
-            weights.push(arrivals * if all == 0.0 { 1.0 } else { (left_over / all).max(MISSES) });
+            let shortness = (SHORT_STRETCH / ids.len() as f64).min(1.0);
+            let misses = MISSES * shortness * shortness;
+            weights.push(arrivals * if all == 0.0 { 1.0 } else { (left_over / all).max(misses) });
             ids.iter().for_each(|id| runs[id.0 as usize] += weights[weights.len() - 1] as f32);
         }
         Leftover { stretches: self, weights, runs, positions }

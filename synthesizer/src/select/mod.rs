@@ -7,7 +7,9 @@
 
 mod budget;
 mod candidate;
+mod carry;
 mod families;
+mod junctions;
 mod leftover;
 mod propose;
 mod rivals;
@@ -16,8 +18,11 @@ mod tiles;
 
 pub use budget::{Budget, Usage};
 pub use candidate::{Candidate, Cover};
+pub use carry::with_bundles;
+pub use junctions::Registers;
 use leftover::Leftover;
 pub use leftover::Stretches;
+use optiprof_chip::Chip;
 use optiprof_fallback::{Tile, Tiling};
 use optiprof_program::BlockId;
 use rivals::Rivals;
@@ -41,18 +46,21 @@ const KEPT_RIVALS: usize = rivals::PATHS[0] / 3;
 /// Rivals that share a block would save the same cost twice, so a round takes in only a few.
 const ADDITIONS_PER_BLOCK: u32 = 3;
 
+#[derive(Clone)]
 pub struct Selection {
     pub chosen: Vec<Candidate>,
     /// The units of each window.
     pub parse: Vec<Vec<Unit>>,
     /// The units of each stretch of straight code.
     tiled: Vec<Vec<Unit>>,
+    /// What is left of it beside the bridges.
     pub budget: Budget,
+    pub bridges: Vec<Chip>,
 }
 
 pub fn select(compiler: &Compiler, stretches: &Stretches, progress: &(dyn Fn() + Sync)) -> Selection {
     let (trace, budget) = (compiler.trace, Budget::new(compiler.trace, compiler.options));
-    let selection = Selection { chosen: Vec::new(), parse: Vec::new(), tiled: Vec::new(), budget };
+    let selection = Selection { chosen: Vec::new(), parse: Vec::new(), tiled: Vec::new(), budget, bridges: Vec::new() };
     let (mut search, mut finder) =
         (Search { trace, stretches, selection, rivals: Vec::new() }, Rivals::new(compiler, stretches));
     search.survey(false);
@@ -90,6 +98,22 @@ impl Selection {
         };
         self.chosen.iter().enumerate().map(cover).collect()
     }
+
+    fn tiling<'a>(&self, &Trace { program, .. }: &Trace<'a>) -> Tiling<'a> {
+        let chosen = self.chosen.iter().enumerate().filter(|(_, chosen)| chosen.cover.is_tile);
+        let tiles = chosen.flat_map(|(chip, Candidate { cover, size, .. })| {
+            let pc = |ids: &[BlockId]| program.pc(ids[0].0 as usize);
+            let sites = cover.sites.iter().enumerate();
+            sites.map(move |(site, ids)| Tile { chip, site, pc: pc(ids), length: ids.len(), cost: size.cost })
+        });
+        Tiling::new(program, tiles.collect())
+    }
+
+    /// What each block costs where no path covers it.
+    fn block_costs(&self, trace: &Trace) -> Vec<f32> {
+        let tiling = self.tiling(trace);
+        trace.blocks.all().iter().map(|block| tiling.cost(block)).collect()
+    }
 }
 
 struct Search<'a> {
@@ -104,24 +128,12 @@ fn total_usage(candidates: &[Candidate]) -> Usage {
 }
 
 impl<'a> Search<'a> {
-    fn tiling(&self) -> Tiling<'a> {
-        let program = self.trace.program;
-        let chosen = self.selection.chosen.iter().enumerate().filter(|(_, chosen)| chosen.cover.is_tile);
-        let tiles = chosen.flat_map(|(chip, Candidate { cover, size, .. })| {
-            let pc = |ids: &[BlockId]| program.pc(ids[0].0 as usize);
-            let sites = cover.sites.iter().enumerate();
-            sites.map(move |(site, ids)| Tile { chip, site, pc: pc(ids), length: ids.len(), cost: size.cost })
-        });
-        Tiling::new(program, tiles.collect())
-    }
-
     fn leftover(&self) -> Leftover<'a> {
         self.stretches.leftover(self.trace, &self.selection.parse)
     }
 
     fn survey(&mut self, with_rivals: bool) {
-        let (trace, tiling) = (self.trace, self.tiling());
-        let block_costs: Vec<_> = trace.blocks.all().iter().map(|block| tiling.cost(block)).collect();
+        let (trace, block_costs) = (self.trace, self.selection.block_costs(self.trace));
         let weights = vec![1.0; trace.windows.len()];
         let blocks = Text { ids: &trace.ids, windows: &trace.windows, weights: &weights, stock_costs: &block_costs };
         self.selection.parse = self.survey_of(&blocks, false, with_rivals, |_| 0.0);
@@ -139,13 +151,8 @@ impl<'a> Search<'a> {
     ) -> Vec<Vec<Unit>> {
         let (chosen, rivals) = (&mut self.selection.chosen, if with_rivals { &mut self.rivals[..] } else { &mut [] });
         let index = |candidates: &[Candidate], first: usize| {
-            let mut index = Index::default();
-            for (candidate, number) in candidates.iter().zip(first..).filter(|(own, _)| own.cover.is_tile == tiles) {
-                for (ids, site) in candidate.cover.sites.iter().zip(0..) {
-                    index.add(ids, (number, site), candidate.size.cost + upkeep(ids));
-                }
-            }
-            index
+            let of_the_kind = (first..).zip(candidates).filter(|(_, own)| own.cover.is_tile == tiles);
+            Index::new(of_the_kind, |candidate, site| (candidate.size.cost + upkeep(site)).into())
         };
         let (parse, worths) = text.survey(&index(chosen, 0), &index(rivals, chosen.len()), chosen.len() + rivals.len());
         let surveyed = chosen.iter_mut().chain(rivals).zip(worths).filter(|(own, _)| own.cover.is_tile == tiles);
@@ -213,7 +220,7 @@ impl<'a> Search<'a> {
     }
 
     fn propose(&mut self, finder: &mut Rivals) {
-        let proposed = finder.propose(&self.selection, &self.leftover(), &self.tiling());
+        let proposed = finder.propose(&self.selection, &self.leftover(), &self.selection.tiling(self.trace));
         let candidate = |(cover, size)| Candidate::new(self.trace, &self.selection.budget, cover, size);
         self.rivals.extend(proposed.into_iter().map(candidate));
         let mut seen: FxHashSet<_> = self.selection.chosen.iter().map(|chosen| chosen.cover.clone()).collect();

@@ -18,17 +18,21 @@ pub struct Proposal<'a> {
     pub promise: f32,
 }
 
-/// Each block left to the stock chips, each two units in a row, and each path less its first or last block.
-/// The most promising come first.
+/// Each block left to the stock chips, each two units in a row, each unit three times over, and each path less its
+/// first or last block. The most promising come first.
 pub fn propose<'a>(trace: &'a Trace, parse: &[Vec<Unit>], max_path: usize) -> Vec<Proposal<'a>> {
     // Units are told apart by number, which is much quicker than by their blocks.
     let name =
         |unit: &Unit| unit.path.map_or((0, trace.ids[unit.start as usize].0), |path| (1 + path as u32, unit.site));
     let mut found = FxHashMap::<_, Vec<Unit>>::default();
+    let mut thrice = FxHashMap::<_, Vec<Unit>>::default();
     let mut singles = FxHashMap::<_, Vec<Unit>>::default();
     for units in parse {
         for pair in units.windows(2) {
             found.entry((name(&pair[0]), name(&pair[1]))).or_default().push(Unit { end: pair[1].end, ..pair[0] });
+        }
+        for three in units.windows(3).filter(|three| three[1..].iter().all(|unit| name(unit) == name(&three[0]))) {
+            thrice.entry(name(&three[0])).or_default().push(Unit { end: three[2].end, ..three[0] });
         }
         units.iter().for_each(|unit| singles.entry(name(unit)).or_default().push(*unit));
     }
@@ -50,6 +54,7 @@ pub fn propose<'a>(trace: &'a Trace, parse: &[Vec<Unit>], max_path: usize) -> Ve
     for ((first, second), units) in &found {
         offer(units, [0, 0], JOIN_SAVING + (stock_cost(*first) + stock_cost(*second)) / 2.0);
     }
+    thrice.values().for_each(|units| offer(units, [0, 0], JOIN_SAVING));
     for (&name, units) in &singles {
         match units[0].path {
             None => offer(units, [0, 0], stock_cost(name)),

@@ -9,6 +9,7 @@ use super::leftover::{Leftover, Stretches};
 use super::propose::{Proposal, propose};
 use super::tiles::Tiles;
 use super::{Cover, Selection};
+use crate::Technique;
 use crate::compile::{Compiler, Size};
 use crate::trace::Sample;
 
@@ -19,6 +20,9 @@ const FAMILIES: [usize; 2] = [600, 200];
 const TILES: [usize; 2] = [300, 150];
 /// The runs that an estimate is compiled from.
 const ESTIMATE_SAMPLES: usize = 40;
+/// A busy path gets one run in so many instead, up to a limit. An unlucky estimate would keep its loop from growing.
+const BUSY_STRIDE: usize = 40;
+const MAX_ESTIMATE_SAMPLES: usize = 320;
 
 pub struct Rivals<'a> {
     compiler: &'a Compiler<'a>,
@@ -52,6 +56,10 @@ impl<'a> Rivals<'a> {
             let known = |tile: &Cover| Some(self.estimates.get(tile)?.map_or(f32::INFINITY, |size| size.cost));
             let tiles = tiles.propose(leftover, tiling, known).into_iter().take(TILES[0]).cloned().collect();
             rivals.extend(self.sized(tiles, TILES[1], |_, tile| leftover.samples(tile, ESTIMATE_SAMPLES)));
+        }
+        let repeats = |ids: &Vec<_>| FxHashSet::from_iter(ids).len() < ids.len();
+        if !self.compiler.options.allows(Technique::Unrolling) {
+            rivals.retain(|(cover, _)| !cover.sites.iter().any(repeats));
         }
         rivals
     }
@@ -101,7 +109,8 @@ impl<'a> Rivals<'a> {
 
 fn thinned(runs: impl ExactSizeIterator<Item = Sample>) -> (Vec<Sample>, usize) {
     let population = runs.len();
-    (runs.step_by(population.div_ceil(ESTIMATE_SAMPLES)).collect(), population)
+    let samples = (population / BUSY_STRIDE).clamp(ESTIMATE_SAMPLES, MAX_ESTIMATE_SAMPLES);
+    (runs.step_by(population.div_ceil(samples)).collect(), population)
 }
 
 fn estimate(compiler: &Compiler, cover: &Cover, (samples, population): (Vec<Sample>, usize)) -> Option<Size> {

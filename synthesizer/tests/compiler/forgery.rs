@@ -22,7 +22,7 @@ fn forge(chip: &Chip, honest: &[i64], changed: usize, change: i64) -> Vec<i64> {
     let (mut slots, site) = (honest.to_vec(), site_of(chip, honest).unwrap_or_default());
     slots[changed] += change;
     for (index, step) in chip.steps.iter().enumerate().skip(changed + 1) {
-        if !matches!(step, Step::Read { .. } | Step::Previous) {
+        if !matches!(step, Step::Given | Step::Read { .. } | Step::Previous) {
             slots[index] = step.apply(site, |slot| slots[slot.index()]);
         }
     }
@@ -30,11 +30,13 @@ fn forge(chip: &Chip, honest: &[i64], changed: usize, change: i64) -> Vec<i64> {
 }
 
 /// The record of the state that the row receives, if the buses can hold such a state.
-fn received(site: usize, messages: &[Vec<i64>]) -> Option<Vec<u32>> {
+fn received(chip: &Chip, site: usize, messages: &[Vec<i64>]) -> Option<Vec<u32>> {
     let mut record = vec![site as u32, messages[0][1] as u32];
+    record.extend(chip.bridge().map(|_| messages[0][0] as u32));
     for received in messages[2..].iter().step_by(2) {
         let is_word = received[1] % 4 == 0 && received[1] < 1 << 29 && received[2..6].iter().all(|&byte| byte < 256);
         (is_word && received[6] < 1 << 29).then_some(())?;
+        record.extend(chip.bridge().map(|_| received[1] as u32));
         record.extend([received[2..6].iter().rfold(0, |word, &byte| word << 8 | byte as u32), received[6] as u32]);
     }
     (messages[1][0] % 4 == 0 && messages[1][0] < 1 << 30).then_some(record)
@@ -45,7 +47,7 @@ fn is_forgery(chip: &Chip, slots: &[i64]) -> bool {
         return false;
     }
     let messages = state_messages(chip, slots);
-    let Some(record) = site_of(chip, slots).and_then(|site| received(site, &messages)) else { return false };
+    let Some(record) = site_of(chip, slots).and_then(|site| received(chip, site, &messages)) else { return false };
     let honest = witness(chip, &record);
     let leaves_path = |step: &Step| matches!(*step, Step::Require { zero, check: optiprof_chip::Check::Direction } if honest[zero.index()] != 0);
     let goes_back_in_time = messages[2..].chunks(2).any(|pair| pair[0][6] >= pair[1][6]);

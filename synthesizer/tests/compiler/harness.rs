@@ -1,10 +1,12 @@
 //! Trains chips on a small program, puts them to the checker, runs them, and checks every row.
 
+use std::collections::HashMap;
+
 use optiprof_checker::check_chips;
-use optiprof_chip::{Bus, Chip, ChipSet, Slot, Step};
+use optiprof_chip::{Bridge, Bus, Chip, ChipSet, Message, REGISTER_FIELDS, Slot, Step};
 use optiprof_fallback::{AirSize, Layout, Limits, Selector, Tally};
 use optiprof_program::testing::assemble;
-use optiprof_program::{Config, Input, P, Program, RunError, Space};
+use optiprof_program::{Config, Input, P, Program, Reg, RunError, Space};
 use optiprof_synthesizer::{Options, synthesize};
 
 pub const UNLIMITED: Limits = Limits { rows: u64::MAX, cells: u64::MAX, messages: u64::MAX, clock: 1 << 25 };
@@ -52,9 +54,18 @@ pub fn run(program: &Program, set: &ChipSet, input: &Input, limits: Limits) -> R
     let mut rows = vec![Vec::new(); set.chips.len()];
     loop {
         let segment = selector.segment(limits)?;
-        for ((chip, records), rows) in set.chips.iter().zip(&segment.records).zip(&mut rows) {
-            rows.extend(records.chunks(chip.record_len()).map(|record| witness(chip, record)));
+        let mut carried = HashMap::<_, i32>::new();
+        for (index, (chip, records)) in set.chips.iter().zip(&segment.records).enumerate() {
+            let counted = segment.rows[layout.first_chip + index];
+            assert!(counted <= limits.rows && counted as usize * chip.record_len() == records.len());
+            for slots in records.chunks(chip.record_len()).map(|record| witness(chip, record)) {
+                for message in chip.circuit.messages.iter().filter(|message| message.bus == Bus::Carried) {
+                    *carried.entry(fields(message, &slots)).or_default() += if message.received { -1 } else { 1 };
+                }
+                rows[index].push(slots);
+            }
         }
+        assert!(carried.values().all(|&count| count == 0), "a segment leaves carried state unbalanced");
         if segment.ended {
             let bytes = |space| selector.vm.bytes(space).iter().take(MEMORY).copied().collect();
             return Ok(Run {
@@ -96,18 +107,39 @@ pub fn checked_run(program: &Program, set: &ChipSet, input: &Input, limits: Limi
     fused
 }
 
-/// What the circuit receives and sends on the execution and memory buses, in turn.
+fn fields(message: &Message, slots: &[i64]) -> Vec<i64> {
+    message.fields.iter().map(|field| field.evaluate_in_field(|slot| slots[slot.index()].rem_euclid(P))).collect()
+}
+
+/// What the circuit receives and sends of the machine's state, in turn, as if it carried nothing.
 pub fn state_messages(chip: &Chip, slots: &[i64]) -> Vec<Vec<i64>> {
-    let messages = chip.circuit.messages.iter().filter(|message| matches!(message.bus, Bus::Execution | Bus::Memory));
-    let value = |slot: Slot| slots[slot.index()].rem_euclid(P);
-    messages.map(|message| message.fields.iter().map(|field| field.evaluate_in_field(value)).collect()).collect()
+    let of_state = chip.circuit.messages.iter().filter(|message| !message.is_lookup() && message.bus != Bus::Sites);
+    let mut own = of_state.map(|message| fields(message, slots));
+    let mut messages: Vec<_> = own.by_ref().take(2).collect();
+    let carried = [0, 1].map(|side| messages[side].split_off(2));
+    let reads = chip.steps.iter().enumerate().filter(|(_, step)| matches!(step, Step::Read { .. }));
+    for (number, (index, step)) in reads.enumerate() {
+        let Step::Read { space, pointer, tick } = *step else { continue };
+        for (side, time) in [slots[index + 1], messages[0][1] + i64::from(tick)].into_iter().enumerate() {
+            let is_it = |register: Reg| chip.steps[pointer.index()] == Step::Constant(register.pointer().into());
+            let place = match chip.bridge() {
+                Some(bridge) => ((bridge == Bridge::Entry) == (side == 1)).then_some(number),
+                None => chip.bundles[side].registers().position(is_it).filter(|_| space == Space::Registers),
+            };
+            let register = place.and_then(|place| carried[side].chunks(REGISTER_FIELDS).nth(place));
+            messages
+                .extend(register.map(|register| [&[space as i64], register, &[time]].concat()).or_else(|| own.next()));
+        }
+    }
+    messages.into_iter().chain(own).collect()
 }
 
 /// What the row's steps did to the machine, as the buses must see it.
 pub fn expected_messages(chip: &Chip, slots: &[i64]) -> Vec<Vec<i64>> {
     let (clock, site) = (slots[Slot::CLOCK.index()], site_of(chip, slots).expect("a row is at a site"));
-    let pc = chip.sites().nth(site).unwrap().1[0].pc;
-    let mut messages = vec![vec![pc.into(), clock], vec![slots[chip.next_pc.index()], clock + i64::from(chip.ticks)]];
+    let next_pc = slots[chip.next_pc.index()];
+    let pc = chip.sites().nth(site).map_or(next_pc, |(_, path)| path[0].pc.into());
+    let mut messages = vec![vec![pc, clock], vec![next_pc, clock + i64::from(chip.ticks)]];
     let mut last: Vec<_> = (0..chip.steps.len()).collect();
     for step in &chip.steps {
         if let Step::Write { read, value } = step {

@@ -1,5 +1,6 @@
 //! The compiler, the checker and the selector together, checked against the stock VM without proving.
 
+mod carried;
 mod checking;
 mod discretion;
 mod forgery;

@@ -62,7 +62,9 @@ const OF_THE_CIRCUIT: [(&str, Mutation); 9] = [
         Some(())
     }),
     ("change a pc", |chip, rng| {
-        on_bus(chip, Bus::Execution).choose(rng)?.fields[0].constant += 4;
+        let states =
+            chip.circuit.messages.iter_mut().filter(|state| matches!(state.bus, Bus::Execution | Bus::Carried));
+        states.choose(rng)?.fields[0].constant += 4;
         Some(())
     }),
     ("turn a message round", |chip, rng| {
@@ -189,8 +191,10 @@ fn is_equivalent(chip: &Chip, mutant: &Chip, rng: &mut ChaCha8Rng) -> bool {
         checks.map(|check| check.1).chain((*value == 0.into()).then_some(0)).min()
     };
     // Any earlier timestamp will do, since the bus allows only the true one.
-    let is_earlier = |received: &Message, sent: &Message| {
-        let age = &sent.fields[6] - &received.fields[6];
+    let is_earlier = |received: &Message, next: usize| {
+        // A register is touched as the row starts, and may not be sent back.
+        let now = if received.fields[0] == 1.into() { &Slot::CLOCK.into() } else { &theirs.messages[next].fields[6] };
+        let age: Linear = now - &received.fields[6];
         let most = |&(cell, factor): &(Slot, i64)| {
             let as_bit = [Linear::from(cell) - Slot::VALID, cell.into()];
             let is_bit = theirs.constraints.iter().any(|constraint| constraint.products == [as_bit.clone()]);
@@ -202,7 +206,7 @@ fn is_equivalent(chip: &Chip, mutant: &Chip, rng: &mut ChaCha8Rng) -> bool {
         _ if theirs.messages.contains(message) => true,
         Bus::Memory if message.received => {
             let new = &theirs.messages[index];
-            new.received && new.fields[..6] == message.fields[..6] && is_earlier(new, &theirs.messages[index + 1])
+            new.received && new.fields[..6] == message.fields[..6] && is_earlier(new, index + 1)
         }
         Bus::Bitwise if message.fields[3] == 1.into() => false,
         _ => {

@@ -1,9 +1,11 @@
 //! What the options do to a chip set.
 
-use optiprof_chip::{ChipSet, FactKind};
+use std::collections::BTreeSet;
+
+use optiprof_chip::{Chip, ChipSet, FactKind, Gadget};
 use optiprof_program::testing::{assemble, random_input};
 use optiprof_program::{Config, Input, Program, Role};
-use optiprof_synthesizer::Options;
+use optiprof_synthesizer::{Options, Technique};
 
 use crate::harness::{UNLIMITED, checked_run, each_pair, train, words};
 
@@ -13,7 +15,11 @@ fn branchy() -> (Program, [Input; 6]) {
     (each_pair(body), [10, 11, 12, 13, 14, 15].map(|seed| random_input(seed, 1000, true)))
 }
 
-fn cost(program: &Program, set: &ChipSet) -> f32 {
+pub fn without(technique: Technique) -> Options {
+    Options { without: [technique].into(), ..Options::default() }
+}
+
+pub fn cost(program: &Program, set: &ChipSet) -> f32 {
     let run = checked_run(program, set, &random_input(3, 1000, true), UNLIMITED);
     let fused =
         set.chips.iter().zip(&run.rows).map(|(chip, rows)| optiprof_chip::cost::row(&chip.circuit) * rows.len() as f32);
@@ -24,7 +30,7 @@ fn cost(program: &Program, set: &ChipSet) -> f32 {
 fn superblocks_and_facts_each_pay() {
     let (program, inputs) = branchy();
     let [full, careful, blocks] = [(true, true), (false, true), (true, false)].map(|(optimism, superblocks)| {
-        train(&program, &inputs, &Options { optimism, superblocks, ..Options::default() })
+        train(&program, &inputs, &Options { optimism, superblocks, ..without(Technique::CarriedState) })
     });
     assert!(careful.chips.iter().all(|chip| chip.facts().next().is_none()));
     assert!(
@@ -40,6 +46,29 @@ fn superblocks_and_facts_each_pay() {
     assert!(cost(&program, &full) * 1.25 < cost(&program, &careful).min(cost(&program, &blocks)));
     let kinds: Vec<_> = full.chips.iter().flat_map(|chip| chip.facts()).collect();
     assert!([FactKind::UpperHalf, FactKind::Constant, FactKind::Timestamp].iter().all(|kind| kinds.contains(kind)));
+}
+
+#[test]
+fn without_unrolling_no_path_repeats_a_block() {
+    let (program, inputs) = branchy();
+    let repeats = |chip: &Chip| BTreeSet::from_iter(&chip.blocks).len() < chip.blocks.len();
+    let [unrolled, rolled] =
+        [Options::default(), without(Technique::Unrolling)].map(|options| train(&program, &inputs, &options));
+    assert!(unrolled.chips.iter().any(repeats) && !rolled.chips.iter().any(repeats));
+    assert!(cost(&program, &unrolled) < cost(&program, &rolled));
+}
+
+#[test]
+fn words_that_were_last_touched_together_share_one_check() {
+    // Each turn updates all eight words of a record that the input picks.
+    let update = |word: u32| format!("lw x5, {0}(x4); xor x5, x5, x2; sw x5, {0}(x4);", 4 * word);
+    let program = each_pair(&format!("andi x4, x1, 224; add x4, x4, x21; {}", String::from_iter((0..8).map(update))));
+    let inputs = [1, 2, 3].map(|seed| random_input(seed, 1000, false));
+    let [shared, apart] = [Options::default(), without(Technique::SharedTimestamps)].map(|options| {
+        let set = train(&program, &inputs, &Options { superblocks: false, ..options });
+        set.chips[0].derivation.relations.iter().filter(|relation| relation.0 == Gadget::Timestamp).count()
+    });
+    assert!(shared + 7 <= apart, "{shared} checks against {apart}");
 }
 
 #[test]
