@@ -11,6 +11,8 @@ pub const WORD: i128 = 1 << 32;
 pub const MAX_TERMS: usize = 1024;
 const MAX_PRODUCTS: usize = 64;
 const MAX_MONOMIALS: usize = 1 << 16;
+/// So many monomials of this size add up to far less than 2^126.
+const EXACT_BITS: u32 = 100;
 
 /// Terms are sorted and none is zero, so equal expressions compare equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -139,7 +141,20 @@ impl Poly {
         self.linear.terms.len() + self.factors().map(size).sum::<usize>()
     }
 
-    /// Multiplied out, for a modulus of 2^64 at most.
+    /// Over the integers. One with numbers too large to multiply out is not.
+    pub fn is_always_zero(&self) -> bool {
+        let bits = |expr: &Expr| {
+            let numbers = expr.terms.iter().map(|term| term.1).chain([expr.constant]);
+            i128::BITS - numbers.fold(0, |all, number| all | number.abs()).leading_zeros()
+        };
+        let fits = |factors: &[Expr]| factors.iter().map(bits).sum::<u32>() <= EXACT_BITS;
+        self.size() <= MAX_MONOMIALS
+            && bits(&self.linear) <= EXACT_BITS
+            && self.factors().all(fits)
+            && self.expand(1 << 126).is_empty()
+    }
+
+    /// Multiplied out, for a modulus of 2^64 at most, or for numbers that stay below the modulus.
     pub fn expand(&self, modulus: i128) -> Expansion {
         let terms = |expr: &Expr| -> Vec<_> {
             let all = expr.terms.iter().map(|&(cell, factor)| (Some(cell), factor)).chain([(None, expr.constant)]);

@@ -164,6 +164,18 @@ impl<'a> Integers<'a> {
         require(slack == 0 && rest.expand(1 << bits).is_empty(), "the cited equations do not add up to the claim")
     }
 
+    /// Shows that a value made of integers is zero, as a sum of multiples of equations.
+    pub fn follows(&self, mut value: Poly, multiples: &[(usize, i64)]) -> Checked {
+        for &(relation, times) in multiples {
+            let Some(Some((zero, 0))) = self.relations.get(relation) else { return Err("a lemma cites no equation") };
+            require(cannot_wrap(self.poly_bounds(zero)?, [0, 0]), WRAPS)?;
+            self.row.spend(value.linear.terms.len() + zero.size())?;
+            value = value.plus(zero, -i128::from(times));
+        }
+        self.row.spend(value.size())?;
+        require(value.is_always_zero(), "the cited equations do not add up to the claim")
+    }
+
     /// Tries every case, if the values depend on one cell at most and it has two values at most.
     pub fn always<const N: usize>(&self, values: [&Expr; N], holds: impl Fn([i128; N]) -> bool) -> bool {
         let mut cells = values.iter().flat_map(|value| &value.terms).map(|term| term.0);

@@ -18,6 +18,7 @@
 mod algebra;
 mod bridge;
 mod exchange;
+mod gate;
 mod integers;
 mod key;
 mod path;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Linear, Polynomial, Slot, Step};
+use crate::{Linear, Logic, Polynomial, Slot, Step};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Derivation {
@@ -13,6 +13,8 @@ pub struct Derivation {
     pub reaches: Vec<Reach>,
     /// What the gadgets assert of their cells.
     pub relations: Vec<(Gadget, Relation)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub logic: Vec<Logic>,
     /// Why the relations make the cells stand for the words, in order.
     pub lemmas: Vec<Lemma>,
     /// Each cell that lost its column, in terms of those that kept theirs.
@@ -44,6 +46,8 @@ pub enum Rule {
     LinearSelect,
     /// A select between the two words that its flag compares does not care about a tie.
     MinMax,
+    /// The carry out of two words and a flag is that of one addition plus that of the other.
+    SplitCarry,
     /// A remainder, a signed division or product, or a variable shift, in simpler operations.
     Expand,
     /// The word that the prover supplies meets the conditions that only the quotient meets.
@@ -92,6 +96,7 @@ pub enum Gadget {
     Choice,
     Order,
     Equality,
+    Logic,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -131,6 +136,17 @@ pub enum Lemma {
     Scaled { word: Slot, value: Linear, by: Vec<Citation> },
     /// The low four or all eight bytes of the product of two words.
     Product { factors: [Slot; 2], bytes: Vec<Linear>, by: Vec<Citation> },
+    /// The word's gates follow from its operands'.
+    Wired(Slot),
+    /// Each of these bits of the word is xored with a gate that is zero, by that entry of the logic.
+    Restated { word: Slot, by: Vec<(u32, usize)> },
+    /// The word's gates make these halves, the lower first.
+    Halves { word: Slot, halves: [Linear; 2] },
+    /// The carries add up to `value`, by multiples of the cited equations. Of the words that they come from, each has
+    /// bytes, or is a sum that is `exact`, or is among the `earlier` carries, whose sum a lemma has given.
+    Carries { carries: Vec<Carry>, exact: Vec<Chain>, earlier: Vec<Carry>, value: Linear, by: Vec<(usize, i64)> },
+    /// The word is equal modulo 2^32 to its carries' sum, which a lemma has given, plus its other parts.
+    Chain(Chain),
     /// These bytes stand for the word from here on.
     Word { word: Slot, bytes: [Linear; 4], reason: Reason },
     /// The flag has this value on every row.
@@ -143,11 +159,30 @@ pub enum Lemma {
     NextPc(Linear),
 }
 
+/// A multiple of a carry, a borrow or the high half of a product.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Carry {
+    pub word: Slot,
+    /// The sum, the difference or the low half.
+    pub wrapped: Slot,
+    pub times: i64,
+}
+
+/// A word as carries and other words, once each of `sums` in turn has given way to its operands.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Chain {
+    pub word: Slot,
+    pub sums: Vec<Slot>,
+    pub carries: Vec<Carry>,
+}
+
 /// Why some bytes are a word's.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Reason {
     /// The word's step and its operands' bytes say it all.
     Step,
+    /// The word's gates make them.
+    Gates,
     /// They add up to what stood for the word before.
     Residue(Vec<Citation>),
     /// The flag is the sign of the difference of two numbers, with `weight` in place of 2^32.

@@ -5,6 +5,7 @@ mod circuit;
 pub mod cost;
 mod derivation;
 mod linear;
+mod logic;
 pub mod outline;
 mod sites;
 mod wellformed;
@@ -14,8 +15,11 @@ use std::collections::BTreeSet;
 
 pub use carried::{Bridge, Bundle, MAX_BUNDLE, REGISTER_FIELDS};
 pub use circuit::{Bus, Circuit, Lookup, Message, Polynomial};
-pub use derivation::{Citation, Derivation, Gadget, Lemma, Number, Reach, Reason, Relation, Rewrite, Rule, Spot, View};
+pub use derivation::{
+    Carry, Chain, Citation, Derivation, Gadget, Lemma, Number, Reach, Reason, Relation, Rewrite, Rule, Spot, View,
+};
 pub use linear::Linear;
+pub use logic::{Gate, Logic};
 use optiprof_program::{Item, Selects};
 use serde::{Deserialize, Serialize};
 pub use sites::{MAX_SITE_FIELDS, Site};

@@ -1,10 +1,10 @@
 //! Compiles one path or shape, as boldly as its samples allow.
 
-use optiprof_chip::{Bridge, Chip, Site, cost};
+use optiprof_chip::{Bridge, Chip, Circuit, Site, cost};
 
 use crate::evidence::{Facts, Policy, confidence};
 use crate::lift::{Lifted, Place, lift};
-use crate::lower::{Lowered, Settings, Timing, bridge, lower};
+use crate::lower::{Lowered, Settings, Style, Timing, bridge, lower};
 use crate::trace::{Sample, Trace};
 use crate::{Options, Technique};
 
@@ -66,33 +66,53 @@ impl Compiler<'_> {
             miss_price,
             max_misses: (1.0 - self.options.min_hit) / 4.0,
         };
-        lift(self.trace, sites, samples, policy, self.plain_size)
+        lift(self, sites, samples, policy)
     }
 
-    fn lower(&self, lifted: &Lifted, (facts, timing, miss_price): (Facts, Timing, f32)) -> Option<Lowered> {
+    fn lower(
+        &self,
+        lifted: &Lifted,
+        style: Style,
+        (facts, timing, miss_price): (Facts, Timing, f32),
+    ) -> Option<Lowered> {
         let mut evidence = lifted.evidence.clone();
         evidence.policy = Policy { facts, miss_price, max_misses: 0.8 * (1.0 - self.options.min_hit) };
-        lower(lifted, evidence, self.settings(timing))
+        lower(lifted, evidence, self.settings(timing, style))
     }
 
-    fn settings(&self, timing: Timing) -> Settings {
+    fn settings(&self, timing: Timing, style: Style) -> Settings {
         Settings {
             bounds: self.trace.program.config.bounds(),
             public_inputs: self.options.public_inputs,
             timing,
+            style,
             shares_timestamps: self.options.allows(Technique::SharedTimestamps),
         }
     }
 
     pub fn bridge(&self, kind: Bridge, size: usize) -> Chip {
-        bridge(kind, size, self.settings(Timing::Unknown))
+        bridge(kind, size, self.settings(Timing::Unknown, Style::default()))
+    }
+
+    fn styles(&self, lifted: &Lifted) -> Vec<Style> {
+        let [bits, wide, chains] =
+            [Technique::Bits, Technique::WideArithmetic, Technique::AdditionChains].map(|own| self.options.allows(own));
+        Style { bits, wide, chains }.choices(lifted)
+    }
+
+    /// In the style that costs least, with no facts about time.
+    fn cheapest(&self, lifted: &Lifted, cost: impl Fn(&Circuit) -> f32) -> Option<(Style, Lowered)> {
+        let policy = (lifted.evidence.policy.facts, Timing::Unknown, f32::INFINITY);
+        let circuits =
+            self.styles(lifted).into_iter().filter_map(|style| Some((style, self.lower(lifted, style, policy)?)));
+        circuits.min_by(|a, b| cost(&a.1.circuit).total_cmp(&cost(&b.1.circuit)))
     }
 
     /// The size of the path's chip, before the other paths are known and timestamps with them.
     pub fn estimate(&self, sites: &[Site], samples: &[Sample], population: usize) -> Option<Size> {
         let lifted = self.lift(sites, samples, population)?;
         let facts = lifted.evidence.policy.facts;
-        let lowered = self.lower(&lifted, (facts, Timing::Unknown, f32::INFINITY))?;
+        let (_, lowered) = self.cheapest(&lifted, cost::row)?;
         let mut size = size(&lowered);
         for access in lifted.accesses.iter().filter(|_| matches!(facts, Facts::Sturdy | Facts::All)) {
             let share = if facts == Facts::All && !sites[0].blocks.is_empty() { 1.0 } else { 0.4 };
@@ -107,9 +127,13 @@ impl Compiler<'_> {
 
     /// The chip with no facts at all.
     pub fn careful(&self, sites: &[Site], samples: &[Sample]) -> Option<Chip> {
+        self.careful_by(sites, samples, cost::row)
+    }
+
+    pub fn careful_by(&self, sites: &[Site], samples: &[Sample], cost: impl Fn(&Circuit) -> f32) -> Option<Chip> {
         let options = Options { optimism: false, ..self.options.clone() };
         let lifted = Compiler { options: &options, ..*self }.lift(sites, samples, samples.len())?;
-        let lowered = self.lower(&lifted, (Facts::None, Timing::Unknown, f32::INFINITY))?;
+        let (_, lowered) = self.cheapest(&lifted, cost)?;
         let cost = size(&lowered).cost;
         Some(self.chip(sites, &lifted, lowered, cost))
     }
@@ -122,8 +146,12 @@ impl Compiler<'_> {
         // What comes before a tile is not known.
         let timing = if sites[0].blocks.is_empty() { Timing::Loose } else { Timing::Exact };
         let policies = priced.into_iter().chain(plainer).filter(|policy| policy.0 <= most && policy.1 <= timing);
+        let style = match self.styles(lifted)[..] {
+            [only] => Some(only),
+            _ => self.cheapest(lifted, cost::row).map(|cheapest| cheapest.0),
+        };
         let lowered = policies.filter_map(|policy| {
-            let lowered = self.lower(lifted, policy)?;
+            let lowered = self.lower(lifted, style?, policy)?;
             (policy.0 <= Facts::Exact || lowered.evidence.meets(self.options.min_hit)).then_some(lowered)
         });
         lowered
@@ -156,7 +184,7 @@ fn size(lowered: &Lowered) -> Size {
 }
 
 impl Size {
-    pub fn of(circuit: &optiprof_chip::Circuit) -> Self {
+    pub fn of(circuit: &Circuit) -> Self {
         Size {
             cost: cost::row(circuit),
             columns: circuit.columns.len() as f32,

@@ -12,6 +12,7 @@ mod select;
 mod timing;
 mod trace;
 mod twins;
+mod unprofiled;
 
 use compile::Compiler;
 pub use options::{Options, Technique};
@@ -23,6 +24,7 @@ use rustc_hash::FxHashMap;
 use select::{Cover, Registers, Selection, Stretches};
 use trace::{Sample, Trace};
 use twins::Circuits;
+pub use unprofiled::unprofiled_chip;
 
 /// How many times [`synthesize`] reports progress.
 pub const PROGRESS_STEPS: usize = select::ROUNDS;

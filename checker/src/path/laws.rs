@@ -128,6 +128,16 @@ fn texts() -> Vec<(Rule, String)> {
     law(Rule::MinMax, &[Slt, Sltu], "(Select (OP a b) a b) = (Select (OP b a) b a)");
     law(Rule::MinMax, &[Slt, Sltu], "(Select (OP a b) b a) = (Select (OP b a) a b)");
 
+    for (inner, outer) in [("b", "flag"), ("flag", "b")] {
+        for part in [format!("(Add a {inner})"), format!("(Add {inner} a)")] {
+            for sum in [format!("(Add {part} {outer})"), format!("(Add {outer} {part})")] {
+                let text =
+                    format!("(Sltu {sum} a) = (Add (Sltu {part} a) (Sltu {sum} {part})) if (Xor (Equal a {sum}) 1)");
+                law(Rule::SplitCarry, &[], &text);
+            }
+        }
+    }
+
     law(Rule::Expand, &[Sll, Srl, Sra], "(OP a b) = (OP a (And b 31))");
     expansions().iter().for_each(|text| law(Rule::Expand, &[], text));
     let given = "(Equal (Mulhu result b) 0) (Xor (Sltu a (Mul result b)) 1) (Sltu (Sub a (Mul result b)) b)";

@@ -20,6 +20,10 @@ impl Words<'_> {
             Step::Alu(AluOp::Sll, a, b) => &self.residue(a)? * (1 << (self.constant(b)? % 32)),
             _ => return Err("the step is no sum"),
         };
+        self.set_residue(word, &sum)
+    }
+
+    pub(super) fn set_residue(&mut self, word: Slot, sum: &Expr) -> Checked {
         require(sum.terms.len() <= MAX_TERMS, "a sum is oversized")?;
         self.residues.insert(word, sum.modulo(WORD));
         Ok(())

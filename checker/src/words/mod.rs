@@ -6,8 +6,10 @@
 mod address;
 mod arithmetic;
 pub mod bits;
+mod carries;
 mod choice;
 mod comparison;
+mod wiring;
 
 use std::collections::{HashMap, HashSet};
 
@@ -47,6 +49,8 @@ struct Words<'a> {
     bits: bits::Memo,
     choices: choice::Memo,
     signs: comparison::Memo,
+    wiring: wiring::Memo,
+    carries: carries::Memo,
     /// The latest tick of the words of memory that are so far taken to hold bytes.
     trusted_tick: u32,
     /// What `trusted_tick` was when an expression was first known to be a byte.
@@ -59,6 +63,8 @@ pub fn replay(chip: &Chip, row: &Row, exchange: &Exchange, sites: &Sites) -> Res
     let mut integers = Integers::new(row);
     each("listed cell", sites.ranges(), |(cell, range)| integers.learn(&cell.into(), range))?;
     each("relation", &chip.derivation.relations, |(_, relation)| integers.admit(relation))?;
+    let mut wiring = wiring::Memo::default();
+    each("logic", &chip.derivation.logic, |logic| wiring.admit(&mut integers, logic))?;
     // Before any read is trusted: a word is bytes only because it was sent strictly earlier.
     each("access", &exchange.accesses, |access| {
         let is_later = access.age.as_ref().is_none_or(|age| integers.is_within(age, AGE));
@@ -66,7 +72,7 @@ pub fn replay(chip: &Chip, row: &Row, exchange: &Exchange, sites: &Sites) -> Res
     })?;
     let cells = (0..chip.steps.len() as u32).map(|cell| Expr::from(Slot(cell)));
     let byte_since = cells.filter(|cell| integers.is_within(cell, BYTE)).map(|cell| (cell, 0)).collect();
-    let (bytes, residues, products, bits, choices, signs, findings) = Default::default();
+    let (bytes, residues, products, bits, choices, signs, carries, findings) = Default::default();
     let mut words = Words {
         chip,
         exchange,
@@ -78,6 +84,8 @@ pub fn replay(chip: &Chip, row: &Row, exchange: &Exchange, sites: &Sites) -> Res
         bits,
         choices,
         signs,
+        wiring,
+        carries,
         trusted_tick: 0,
         byte_since,
         has_next_pc: false,
@@ -118,6 +126,13 @@ impl<'a> Words<'a> {
             Lemma::Listed { word, value } => self.listed(*word, Expr::read(value)?),
             Lemma::Scaled { word, value, by } => self.scaled(*word, Expr::read(value)?, by),
             Lemma::Product { factors, bytes, by } => self.product(*factors, Expr::read_all(bytes)?, by),
+            Lemma::Wired(word) => self.wire(*word),
+            Lemma::Restated { word, by } => self.restate(*word, by),
+            Lemma::Halves { word, halves: [low, high] } => self.halves(*word, [Expr::read(low)?, Expr::read(high)?]),
+            Lemma::Carries { carries, exact, earlier, value, by } => {
+                self.sum_of_carries([carries, earlier], exact, Expr::read(value)?, by)
+            }
+            Lemma::Chain(chain) => self.chain(chain),
             Lemma::Word { word, bytes, reason } => {
                 let bytes = Expr::read_all(bytes)?;
                 self.justify(*word, &bytes, reason)?;
@@ -139,6 +154,7 @@ impl<'a> Words<'a> {
     fn justify(&mut self, word: Slot, bytes: &[Expr], reason: &Reason) -> Checked {
         match (reason, self.step(word)?) {
             (Reason::Step, step) => self.apply(word, step, bytes)?,
+            (Reason::Gates, _) => self.has_parts(word, bytes)?,
             (Reason::Residue(by), _) => {
                 self.integers.divides(32, (&self.residue(word)? - &Expr::from_bytes(bytes)).into(), by)?
             }

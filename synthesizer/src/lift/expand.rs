@@ -42,9 +42,28 @@ impl Graph {
                 let sign = if op == Rem { negative[0] } else { self.alu(Xor, negative[0], negative[1]) };
                 self.negate_if(sign, magnitude)
             }
+            (Sltu, None) if self.splits_carries => return self.split_carry(a, b).unwrap_or_else(|| self.alu(op, a, b)),
             _ => return self.alu(op, a, b),
         };
         self.rewritten(Rule::Expand, Step::Alu(op, a, b), result)
+    }
+
+    /// Compilers take the carry out of `word + other + flag` from a comparison, once the sum is known to differ from
+    /// `word`. As two plain carries it can join others.
+    fn split_carry(&mut self, sum: Slot, word: Slot) -> Option<Slot> {
+        let other_part = |sum: Slot, part: Slot| match *self.step(sum) {
+            Step::Alu(Add, a, b) => [(a, b), (b, a)].into_iter().find(|own| own.0 == part).map(|own| own.1),
+            _ => None,
+        };
+        self.built.get(&Step::Alu(Equal, word, sum)).filter(|equal| self.assumed.get(equal) == Some(&0))?;
+        let is_partial = |&partial: &Slot| {
+            let others = other_part(sum, partial).zip(other_part(partial, word));
+            others.is_some_and(|(outer, inner)| self.is_flag(outer) || self.is_flag(inner))
+        };
+        let partial = self.step(sum).operands().into_iter().find(is_partial)?;
+        let (first, second) = (self.alu(Sltu, partial, word), self.alu(Sltu, sum, partial));
+        let result = self.alu(Add, first, second);
+        Some(self.rewritten(Rule::SplitCarry, Step::Alu(Sltu, sum, word), result))
     }
 
     fn negate_if(&mut self, flag: Slot, word: Slot) -> Slot {

@@ -13,6 +13,8 @@ pub struct Graph {
     pub conditions: Vec<Condition>,
     /// No run can follow the path.
     pub contradicted: bool,
+    /// Whether one carry may become two, which pays only where carries are shared.
+    pub splits_carries: bool,
     /// The constants that the path's branches have fixed words to.
     pub(super) assumed: FxHashMap<Slot, u32>,
     pub(super) built: FxHashMap<Step, Slot>,
@@ -21,9 +23,18 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub fn new(evidence: Evidence) -> Self {
+    pub fn new(evidence: Evidence, splits_carries: bool) -> Self {
         let (assumed, built, parameters) = Default::default();
-        Self { evidence, rewrites: Vec::new(), conditions: Vec::new(), contradicted: false, assumed, built, parameters }
+        Self {
+            evidence,
+            rewrites: Vec::new(),
+            conditions: Vec::new(),
+            contradicted: false,
+            splits_carries,
+            assumed,
+            built,
+            parameters,
+        }
     }
 
     pub fn step(&self, slot: Slot) -> &Step {

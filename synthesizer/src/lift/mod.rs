@@ -17,6 +17,8 @@ use optiprof_program::{AluOp, Instruction, Item, Operand, Reg, Role, Space};
 pub use parameters::{is_near, per_site};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::Technique;
+use crate::compile::Compiler;
 use crate::evidence::{Evidence, Policy};
 use crate::likeness::numbers;
 use crate::secrets::BySite;
@@ -85,7 +87,8 @@ impl Access {
 }
 
 /// `None` if the path contradicts itself. The sites have one shape, and `samples` are in order.
-pub fn lift(trace: &Trace, sites: &[Site], samples: &[Sample], policy: Policy, plain_size: u32) -> Option<Lifted> {
+pub fn lift(compiler: &Compiler, sites: &[Site], samples: &[Sample], policy: Policy) -> Option<Lifted> {
+    let Compiler { trace, options, plain_size } = *compiler;
     let runs = samples.iter().map(|sample| trace.run(sample.position)).collect();
     let evidence = Evidence::new(
         [runs, samples.iter().map(|sample| sample.site).collect()],
@@ -100,7 +103,7 @@ pub fn lift(trace: &Trace, sites: &[Site], samples: &[Sample], policy: Policy, p
         by_site: BySite::new(samples, sites.len()),
         index: 0,
         plain_size,
-        graph: Graph::new(evidence),
+        graph: Graph::new(evidence, options.allows(Technique::WideArithmetic)),
         accesses: Vec::new(),
         registers: [None; 32],
         words: Words::default(),

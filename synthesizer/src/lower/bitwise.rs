@@ -65,7 +65,7 @@ impl Builder {
     }
 
     /// The bits that can be set in a byte.
-    fn possible_ones(&self, byte: &Linear) -> i64 {
+    pub fn possible_ones(&self, byte: &Linear) -> i64 {
         byte.as_constant().unwrap_or_else(|| {
             let any = byte.terms.iter().fold(byte.constant, |any, term| any | term.1);
             ((1 << bit_length(self.bounds(byte).1)) - 1) & (-1 << any.trailing_zeros())

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::Settings;
 use super::byte::Seen;
+use super::logic::Netlist;
 use crate::evidence::Evidence;
 
 pub struct Builder {
@@ -35,6 +36,9 @@ pub struct Builder {
     pub(super) signs: FxHashMap<Linear, Linear>,
     /// Expressions asserted to be at least zero: for each set of terms, the strongest constant.
     pub(super) orders: BTreeMap<Vec<(Slot, i64)>, i64>,
+    /// For a cell, the equation of a ripple in which it is the latest but for the carry.
+    pub(super) pivots: FxHashMap<Slot, usize>,
+    pub(super) netlist: Netlist,
 }
 
 /// Cites a relation, unless there was no need for one.
@@ -66,6 +70,8 @@ impl Builder {
             choices,
             signs,
             orders,
+            pivots: FxHashMap::default(),
+            netlist: Netlist::default(),
         }
     }
 

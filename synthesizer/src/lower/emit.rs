@@ -41,7 +41,7 @@ fn lookup(bus: Bus, fields: Vec<Linear>) -> Message {
 }
 
 pub fn emit(builder: Builder, mut derivation: Derivation) -> Option<Lowered> {
-    let Builder { evidence, relations, lemmas, messages, failed, listed, .. } = builder;
+    let Builder { evidence, relations, lemmas, messages, failed, listed, netlist, .. } = builder;
     if failed {
         return None;
     }
@@ -56,13 +56,13 @@ pub fn emit(builder: Builder, mut derivation: Derivation) -> Option<Lowered> {
         Relation::Xor(fields) => Part::Message(lookup(Bus::Bitwise, [&fields[..], &[1.into()]].concat())),
     };
     let mut parts: Vec<_> = relations.iter().map(part).chain(messages.into_iter().map(Part::Message)).collect();
-    derivation.definitions = eliminate(&mut parts, &listed);
-    (derivation.relations, derivation.lemmas) = (relations, lemmas);
+    derivation.definitions = eliminate(&mut parts, |cell| listed.contains(&cell) || netlist.cells.contains(&cell));
+    (derivation.relations, derivation.logic, derivation.lemmas) = (relations, netlist.logic, lemmas);
     Some(Lowered { evidence, circuit: assemble(parts)?, derivation })
 }
 
-/// Gives each cell that goes, in terms of those that stay. The `listed` cells stay.
-fn eliminate(parts: &mut [Part], listed: &[Slot]) -> Vec<(Slot, Linear)> {
+/// Gives each cell that goes, in terms of those that stay.
+fn eliminate(parts: &mut [Part], stays: impl Fn(Slot) -> bool) -> Vec<(Slot, Linear)> {
     let mut uses = FxHashMap::<Slot, BTreeSet<usize>>::default();
     for (index, part) in parts.iter_mut().enumerate() {
         for linear in part.linears() {
@@ -83,7 +83,7 @@ fn eliminate(parts: &mut [Part], listed: &[Slot]) -> Vec<(Slot, Linear)> {
             .terms
             .iter()
             .rev()
-            .filter(|term| !listed.contains(&term.0))
+            .filter(|term| !stays(term.0))
             .map(|&(cell, coefficient)| (growth(cell), cell, coefficient));
         let pivot = pivots.min_by(|a, b| a.0.total_cmp(&b.0)).filter(|pivot| pivot.0 <= COLUMN_WORTH);
         let Some((_, cell, coefficient)) = pivot else { continue };

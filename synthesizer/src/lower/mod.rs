@@ -1,7 +1,8 @@
 //! Chooses a representation for each word of a lifted path, and emits the gadgets that enforce it.
 //!
 //! A word is four *bytes*, each a linear expression of cells that is known to lie in 0..=255, or a *residue*, one
-//! linear expression that equals it modulo 2^32. Sums stay residues, with no column, until something needs bytes.
+//! linear expression that equals it modulo 2^32, or 32 *gates*, each a function of a few cells that are bits. Sums stay
+//! residues, and logic stays gates, with no column, until something needs bytes.
 
 mod access;
 mod address;
@@ -9,28 +10,38 @@ mod bitwise;
 mod bridge;
 mod builder;
 mod byte;
+mod carries;
 mod choice;
 mod cut;
 mod emit;
 mod equality;
+mod gate;
 mod listed;
+mod logic;
 mod order;
+mod plan;
 mod product;
+mod rebase;
 mod ripple;
+mod sum;
 mod timestamp;
+mod wiring;
+mod worth_wiring;
 
 pub use bridge::bridge;
 use builder::{Builder, cite};
+use gate::Gate;
 use listed::as_scaled;
-use optiprof_chip::{Circuit, Derivation, Gadget, Lemma, Linear, Reason, Slot, Step};
+use optiprof_chip::{Circuit, Citation, Derivation, Gadget, Lemma, Linear, Reason, Slot, Step};
 use optiprof_program::{AluOp, Bounds};
+pub use plan::Style;
+use plan::{Demand, Plan};
 use rustc_hash::{FxHashMap, FxHashSet};
+use sum::as_sum;
 
 use crate::evidence::Evidence;
 use crate::lift::{Condition, Lifted, per_site};
 
-/// A longer residue gets bytes, which keeps its equations short and far from wrapping.
-const MAX_RESIDUE_TERMS: usize = 96;
 /// Sums and differences of a few expressions within this bound cannot wrap the field.
 const NARROW: i64 = 1 << 27;
 
@@ -44,6 +55,7 @@ pub struct Settings {
     pub timing: Timing,
     /// Words that were last touched together may have one check of that time.
     pub shares_timestamps: bool,
+    pub style: Style,
 }
 
 /// What a circuit may assume of when its words were last touched.
@@ -69,7 +81,7 @@ pub fn lower(lifted: &Lifted, evidence: Evidence, settings: Settings) -> Option<
     let mut lowering = Lowering {
         lifted,
         circuit: Builder::new(evidence, settings),
-        demands: demands(lifted),
+        plan: Plan::new(lifted, settings.style),
         operands: lifted
             .evidence
             .steps
@@ -79,6 +91,10 @@ pub fn lower(lifted: &Lifted, evidence: Evidence, settings: Settings) -> Option<
             .collect(),
         bytes: vec![None; size],
         residues: vec![None; size],
+        gates: FxHashMap::default(),
+        waiting: FxHashMap::default(),
+        carried: FxHashMap::default(),
+        places: FxHashMap::default(),
         products: FxHashMap::default(),
         lanes: FxHashMap::default(),
     };
@@ -87,74 +103,31 @@ pub fn lower(lifted: &Lifted, evidence: Evidence, settings: Settings) -> Option<
     lowering.messages();
     lowering.circuit.look_up_site();
     lowering.circuit.settle_orders();
+    lowering.circuit.rebase();
+    lowering.circuit.settle_logic();
     let (rewrites, views, reaches) = (lifted.rewrites.clone(), lifted.views.clone(), lifted.reaches.clone());
     emit::emit(lowering.circuit, Derivation { rewrites, views, reaches, ..Derivation::default() })
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Demand {
-    Dead,
-    Residue,
-    Bytes,
-    /// Bytes that will be masked or shifted, so it pays to know which of their bits can be set.
-    Bits,
 }
 
 fn constant(steps: &[Step], slot: Slot) -> Option<i64> {
     if let Step::Constant(value) = steps[slot.index()] { Some(value) } else { None }
 }
 
-/// The word as a sum of multiples of other words, if it is one.
-fn as_sum(steps: &[Step], slot: Slot, demand: Demand) -> Option<Vec<(Slot, i64)>> {
-    match steps[slot.index()] {
-        Step::Alu(AluOp::Add, a, b) => Some(vec![(a, 1), (b, 1)]),
-        Step::Alu(AluOp::Sub, a, b) => Some(vec![(a, 1), (b, -1)]),
-        Step::Alu(AluOp::Mul, a, b) => Some(vec![(a, (constant(steps, b)? as i32).into())]),
-        Step::Alu(AluOp::Sll, a, b) if demand < Demand::Bits => Some(vec![(a, 1 << constant(steps, b)?)]),
-        _ => None,
-    }
-}
-
-fn demands(lifted: &Lifted) -> Vec<Demand> {
-    let steps = &lifted.evidence.steps;
-    let mut demands = vec![Demand::Dead; steps.len()];
-    let mut roots = vec![(lifted.next_pc, Demand::Residue)];
-    roots.extend(
-        lifted.accesses.iter().flat_map(|access| [access.before, access.after]).map(|word| (word, Demand::Bytes)),
-    );
-    roots.extend(lifted.views.iter().map(|view| (view.origin, Demand::Residue)));
-    for condition in &lifted.conditions {
-        if let Condition::Flag(flag, _) = *condition {
-            roots.extend(steps[flag.index()].operands().into_iter().map(|operand| (operand, Demand::Residue)));
-        }
-    }
-    roots.into_iter().for_each(|(slot, demand)| demands[slot.index()] = demands[slot.index()].max(demand));
-    for (index, step) in steps.iter().enumerate().rev() {
-        let (operands, demand) = match *step {
-            _ if demands[index] == Demand::Dead || per_site(steps, Slot(index as u32)).is_some() => continue,
-            _ if as_scaled(steps, Slot(index as u32)).is_some() => (step.operands(), Demand::Residue),
-            _ if as_sum(steps, Slot(index as u32), demands[index]).is_some() => (step.operands(), Demand::Residue),
-            Step::Read { .. } | Step::Alu(AluOp::Divu, ..) => continue,
-            Step::Alu(AluOp::Slt | AluOp::Sltu | AluOp::Equal, ..) => (step.operands(), Demand::Residue),
-            Step::Alu(AluOp::And | AluOp::Or | AluOp::Xor | AluOp::Srl | AluOp::Sra, ..) => {
-                (step.operands(), Demand::Bits)
-            }
-            Step::Pick { options, .. } => (options.to_vec(), Demand::Bytes),
-            _ => (step.operands(), Demand::Bytes),
-        };
-        operands.into_iter().for_each(|slot| demands[slot.index()] = demands[slot.index()].max(demand));
-    }
-    demands
-}
-
 struct Lowering<'a> {
     lifted: &'a Lifted,
     circuit: Builder,
-    demands: Vec<Demand>,
+    plan: Plan,
     /// The words that the path computes with.
     operands: FxHashSet<Slot>,
     bytes: Vec<Option<Bytes>>,
     residues: Vec<Option<Linear>>,
+    gates: FxHashMap<Slot, Vec<Gate>>,
+    /// The carries, and the sums with carries, that were not lowered in their turn.
+    waiting: FxHashMap<Slot, carries::Waiting>,
+    /// The integer that each sum of carries is.
+    carried: FxHashMap<Linear, Linear>,
+    /// What each product of two words has at its places so far, and the equations that say so.
+    places: FxHashMap<[Slot; 2], (Vec<Linear>, Vec<Citation>)>,
     /// The bytes of each product of two words, so that `mul` and `mulhu` share them.
     products: FxHashMap<[Slot; 2], Vec<Linear>>,
     /// For each view, a flag for each value that its lane may have.
@@ -163,35 +136,34 @@ struct Lowering<'a> {
 
 impl Lowering<'_> {
     fn word(&mut self, slot: Slot) {
-        let (steps, demand) = (&self.lifted.evidence.steps, self.demands[slot.index()]);
-        if demand == Demand::Dead {
+        let (steps, demand) = (&self.lifted.evidence.steps, self.plan.demands[slot.index()]);
+        if demand == Demand::Dead || self.is_lowered(slot) || self.waiting.contains_key(&slot) {
             return;
         }
         if let Some(words) = per_site(steps, slot) {
-            return if demand >= Demand::Bytes {
-                self.list_bytes(slot, &words)
-            } else {
+            if demand < Demand::Bytes {
                 self.list_residue(slot, &words)
-            };
-        }
-        if let Some(factors) = as_scaled(steps, slot) {
+            }
+        } else if self.plan.wired.contains(&slot) {
+            self.wire(slot);
+        } else if let Some(factors) = as_scaled(steps, slot) {
             self.scaled(slot, factors);
-            if demand >= Demand::Bytes {
-                self.bytes(slot);
+        } else if !self.postpone(slot) {
+            match (as_sum(steps, slot, demand), &steps[slot.index()]) {
+                (Some(parts), _) => self.sum(slot, &parts),
+                (_, &Step::Alu(AluOp::Mul, a, b)) if self.circuit.settings.style.wide => self.low_product(slot, [a, b]),
+                _ => self.in_bytes(slot),
             }
-            return;
         }
-        if let Some(parts) = as_sum(steps, slot, demand) {
-            let sum: Linear =
-                parts.into_iter().map(|(word, factor)| modulo_word(&(modulo_word(&self.residue(word)) * factor))).sum();
-            let is_long = sum.terms.len() > MAX_RESIDUE_TERMS;
-            self.residues[slot.index()] = Some(sum);
-            self.circuit.lemmas.push(Lemma::Sum(slot));
-            if demand >= Demand::Bytes || is_long {
-                self.bytes(slot);
-            }
-            return;
+        match demand {
+            Demand::Dead | Demand::Lazy => {}
+            Demand::Residue => self.ensure_residue(slot),
+            Demand::Bytes | Demand::Masked => _ = self.bytes(slot),
         }
+    }
+
+    fn in_bytes(&mut self, slot: Slot) {
+        let steps = &self.lifted.evidence.steps;
         let alone = |byte: Linear| [byte, 0.into(), 0.into(), 0.into()];
         let mut reason = Reason::Step;
         let mut tested = |(flag, why)| {
@@ -227,16 +199,42 @@ impl Lowering<'_> {
         self.bytes[word.index()].insert(bytes)
     }
 
+    fn is_lowered(&self, slot: Slot) -> bool {
+        self.bytes[slot.index()].is_some() || self.residues[slot.index()].is_some()
+    }
+
     fn bytes(&mut self, slot: Slot) -> Bytes {
         if self.bytes[slot.index()].is_none() {
             if let Some(words) = per_site(&self.lifted.evidence.steps, slot) {
                 self.list_bytes(slot, &words);
-            } else {
-                let (bytes, reason) = self.circuit.bytes_of(&self.residue(slot), slot);
+            } else if self.plan.wired.contains(&slot) {
+                let bytes = self.parts(slot);
+                self.represent(slot, bytes, Reason::Gates);
+            } else if let residue = self.residue(slot)
+                && self.bytes[slot.index()].is_none()
+            {
+                let (bytes, reason) = self.circuit.bytes_of(&residue, slot);
                 self.represent(slot, bytes, reason);
             }
         }
         self.bytes[slot.index()].clone().unwrap_or_default()
+    }
+
+    fn ensure_residue(&mut self, slot: Slot) {
+        if self.is_lowered(slot) {
+            return;
+        }
+        if self.plan.wired.contains(&slot) {
+            let halves: [_; 2] = self.parts(slot);
+            self.residues[slot.index()] = Some(&halves[0] + &halves[1] * (1 << 16));
+            self.circuit.lemmas.push(Lemma::Halves { word: slot, halves });
+        } else if self.waiting.contains_key(&slot) {
+            self.resolve(slot);
+        } else {
+            // A carry may come before the word that it wraps to.
+            self.word(slot);
+            self.ensure_residue(slot);
+        }
     }
 
     fn low_byte(&mut self, slot: Slot) -> Linear {
@@ -245,16 +243,17 @@ impl Lowering<'_> {
     }
 
     /// Equal to the word modulo 2^32, and as near to zero as its bounds allow.
-    fn residue(&self, slot: Slot) -> Linear {
+    fn residue(&mut self, slot: Slot) -> Linear {
+        self.ensure_residue(slot);
         let residue = match (&self.bytes[slot.index()], &self.residues[slot.index()]) {
             (Some(bytes), _) => modulo_word(&join(bytes)),
-            (None, sum) => modulo_word(sum.as_ref().expect("operands are lowered first")),
+            (None, sum) => modulo_word(sum.as_ref().expect("it has just been lowered")),
         };
         let (min, max) = self.circuit.bounds(&residue);
         residue - (((min + max) / 2 + (1 << 31)) >> 32 << 32)
     }
 
-    fn narrow_residue(&self, slot: Slot) -> Option<Linear> {
+    fn narrow_residue(&mut self, slot: Slot) -> Option<Linear> {
         Some(self.residue(slot)).filter(|residue| self.circuit.is_within(residue, -NARROW, NARROW))
     }
 
@@ -271,7 +270,7 @@ impl Lowering<'_> {
     }
 
     fn assert_flag(&mut self, flag: Slot, outcome: bool) -> Reason {
-        if self.demands[flag.index()] != Demand::Dead {
+        if self.plan.demands[flag.index()] != Demand::Dead {
             let difference = self.low_byte(flag) - i64::from(outcome);
             return Reason::Residue(cite(self.circuit.equation(Gadget::Equality, difference), 0));
         }

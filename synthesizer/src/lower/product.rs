@@ -7,25 +7,45 @@ use optiprof_chip::{Citation, Gadget, Lemma, Linear, Slot, Step};
 use optiprof_program::AluOp;
 
 use super::builder::{Builder, cite};
-use super::{Bytes, Demand, Lowering};
+use super::plan::Demand;
+use super::{Bytes, Lowering, join, modulo_word};
 
 impl Lowering<'_> {
+    /// The bytes of either half, from one ripple through all places.
     pub(super) fn product(&mut self, op: AluOp, a: Slot, b: Slot) -> Bytes {
         if !self.products.contains_key(&[a, b]) {
-            let mut words = self.lifted.evidence.steps.iter().zip(&self.demands);
+            let mut words = self.lifted.evidence.steps.iter().zip(&self.plan.demands);
             let wide = words.any(|(step, &demand)| demand != Demand::Dead && *step == Step::Alu(AluOp::Mulhu, a, b));
-            let (left, right) = (self.bytes(a), self.bytes(b));
-            let mut by = Vec::new();
-            let places: Vec<_> = (0..if wide { 8 } else { 4 })
-                .step_by(2)
-                .flat_map(|place| self.circuit.two_places(&left, &right, place, &mut by))
-                .collect();
+            let (places, mut by) = self.places([a, b], if wide { 8 } else { 4 });
             let bytes = self.circuit.ripple(&places, None, &mut by);
             self.circuit.lemmas.push(Lemma::Product { factors: [a, b], bytes: bytes.clone(), by });
             self.products.insert([a, b], bytes);
         }
         let first = if op == AluOp::Mulhu { 4 } else { 0 };
         std::array::from_fn(|index| self.products[&[a, b]][first + index].clone())
+    }
+
+    /// The low half as a residue, so that a sum of products has one ripple.
+    pub(super) fn low_product(&mut self, word: Slot, factors: [Slot; 2]) {
+        let (places, by) = self.places(factors, 4);
+        let value = modulo_word(&join(&places));
+        self.circuit.lemmas.push(Lemma::Scaled { word, value: value.clone(), by });
+        self.keep_residue(word, value);
+    }
+
+    /// The product is the first plus 2^32 times the second, before carries.
+    pub(super) fn halves_of_product(&mut self, factors: [Slot; 2]) -> ([Linear; 2], Vec<Citation>) {
+        let (places, by) = self.places(factors, 8);
+        ([join(&places[..4]), join(&places[4..])], by)
+    }
+
+    fn places(&mut self, factors: [Slot; 2], count: usize) -> (Vec<Linear>, Vec<Citation>) {
+        let [left, right] = factors.map(|factor| self.bytes(factor));
+        let (places, by) = self.places.entry(factors).or_default();
+        while places.len() < count {
+            places.extend(self.circuit.two_places(&left, &right, places.len(), by));
+        }
+        (places[..count].to_vec(), by.iter().copied().filter(|cited| (cited.shift as usize) < 8 * count).collect())
     }
 }
 

@@ -3,18 +3,25 @@
 //! Sound: the bytes are range-checked, and the carry is checked to be small enough that the equation cannot wrap. So
 //! it holds over the integers, where it has one solution. That also gives the carry tighter bounds than its check.
 
-use optiprof_chip::{Citation, FactKind, Gadget, Lemma, Linear, Reason, Slot, Step, cost};
+use optiprof_chip::{Citation, FactKind, Gadget, Lemma, Linear, Reason, Relation, Slot, Step, cost};
 
 use super::builder::{Builder, bit_length, cite};
 use super::byte::{HEADROOM_BITS, Home};
-use super::{Bytes, NARROW, join};
+use super::{Bytes, join};
+
+/// Two places share an equation if their sum is within so wide a range, as its carry then has 14 bits.
+const ROOM: i64 = 1 << 30;
+
+/// What the value has at one of a word's four places.
+fn digit(value: &Linear, index: usize) -> Linear {
+    value.map(|value| value.signum() * (value.abs() >> (8 * index) & 255))
+}
 
 impl Builder {
     /// The bytes of `word`, given an expression that equals it modulo 2^32.
     pub fn bytes_of(&mut self, residue: &Linear, word: Slot) -> (Bytes, Reason) {
-        let digit = |index: usize| residue.map(|value| value.signum() * (value.abs() >> (8 * index) & 255));
         let mut by = Vec::new();
-        let bytes = self.ripple(&[0, 1, 2, 3].map(digit), Some(word), &mut by);
+        let bytes = self.ripple(&[0, 1, 2, 3].map(|index| digit(residue, index)), Some(word), &mut by);
         (std::array::from_fn(|index| bytes[index].clone()), Reason::Residue(by))
     }
 
@@ -40,10 +47,16 @@ impl Builder {
             let (min, max) = self.bounds(&sum);
             // A borrow or carry into constants decides them by itself, with no more lookups.
             let decides_rest = (max >> 8) - (min >> 8) == 1 && rest.iter().all(|place| place.terms.is_empty());
-            let has_room = rest.first().is_some_and(|next| self.is_within(&(&sum + next * 256), -NARROW, NARROW));
+            let has_room = rest
+                .first()
+                .map(|next| self.bounds(&(&sum + next * 256)))
+                .is_some_and(|(min, max)| max.max(0) - min.min(0) < ROOM - (1 << 16));
             if fixed.is_some() || shift > 0 || decides_rest || !has_room {
                 let (carry, equation) = self.carry(Gadget::Ripple, &sum, &join(&bytes[start..]), shift + 8, fixed);
                 by.extend(cite(equation, 8 * start as u32));
+                if let Some((equation, latest)) = equation.zip((&sum - join(&bytes[start..])).terms.last()) {
+                    self.pivots.entry(latest.0).or_insert(equation);
+                }
                 (sum, start) = (carry, index + 1);
             }
         }
@@ -67,6 +80,37 @@ impl Builder {
         let slot = self.evidence.push(Step::Bits { of, shift: 0, width: shift });
         let (remainder, fixed) = (self.checked(gadget, slot, 0, shift), self.fixed_carry(value, shift, true));
         self.carry(gadget, value, &remainder, shift, fixed)
+    }
+
+    /// `value / 2^32`, for a multiple of that. It is `value` less the multiples of equations that go to `by`.
+    pub fn exact_quotient(&mut self, value: Linear, by: &mut Vec<(usize, i64)>) -> Linear {
+        let (rest, cited) = self.less_ripples(value.clone()).unwrap_or_else(|| {
+            let (mut carry, mut rest, mut cited) = (Linear::default(), value.clone(), Vec::new());
+            for place in [0, 2] {
+                let (sum, equation);
+                sum = carry + digit(&value, place) + digit(&value, place + 1) * 256;
+                (carry, equation) = self.carry(Gadget::Ripple, &sum, &0.into(), 16, None);
+                rest = rest - (sum - &carry * (1 << 16)) * (1 << (8 * place));
+                cited.extend(equation.map(|equation| (equation, 1 << (8 * place))));
+            }
+            (rest, cited)
+        });
+        by.extend(cited);
+        rest.map(|number| number >> 32)
+    }
+
+    /// Takes off the equations of earlier ripples, if that leaves only multiples of 2^32.
+    fn less_ripples(&self, mut value: Linear) -> Option<(Linear, Vec<(usize, i64)>)> {
+        let mut cited = Vec::<(usize, i64)>::new();
+        while let Some(&(cell, factor)) = value.terms.iter().rfind(|term| term.1 as u32 != 0) {
+            let relation = *self.pivots.get(&cell).filter(|&&own| cited.iter().all(|used| used.0 != own))?;
+            let Relation::Zero(equation) = &self.relations[relation].1 else { return None };
+            let own = equation.linear.coefficient(cell);
+            let times = Some(factor / own).filter(|times| factor % own == 0 && times.abs() < ROOM)?;
+            value = value - &equation.linear * times;
+            cited.push((relation, times));
+        }
+        (value.constant as u32 == 0).then_some((value, cited))
     }
 
     /// `sum >> shift`, if its bounds or a fact fix it.
@@ -95,11 +139,11 @@ impl Builder {
         shift: u32,
         fixed: Option<i64>,
     ) -> (Linear, Option<usize>) {
-        if let Some(carry) = fixed {
+        let (min, max) = self.bounds(&(sum - remainder));
+        let (min, max) = (-(-min >> shift), max >> shift);
+        if let Some(carry) = fixed.or((min >= max).then_some(min)) {
             return (carry.into(), self.equation(gadget, sum - remainder - (carry << shift)));
         }
-        let (min, max) = self.bounds(sum);
-        let (min, max) = (min >> shift, max >> shift);
         let of = self.evidence.slot(sum);
         let slot = self.evidence.push(Step::Floor { of, shift });
         // Two byte checks share one lookup.

@@ -9,6 +9,7 @@ mod guests;
 mod harness;
 mod mutation;
 mod random;
+mod representation;
 mod selection;
 mod shapes;
 
