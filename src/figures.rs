@@ -81,7 +81,8 @@ impl Set {
     pub fn measure(&self, inputs: &Inputs, listener: Listener) -> Result<Figures, Error> {
         let (chips, guest) = (self.chips()?, self.guest()?);
         listener(Progress::Stage(Stage::Measuring, Some(0)));
-        let meter = Meter::new(&guest.program, &self.manifest.parameters, self.manifest.limits)?;
+        let mut meter = Meter::new(&guest.program, &self.manifest.parameters, self.manifest.limits)?;
+        meter.without = &self.without;
         let measure = |_, input: Input| {
             let outcome = guest.run(&input, inputs.max_instructions)?;
             let instructions = outcome.instructions;

@@ -27,7 +27,7 @@ pub use error::Error;
 pub use figures::{Factors, Figures, InputFigures, Split, Summary};
 pub use inputs::{Failure, Inputs};
 pub use optiprof_program::{DEFAULT_MAX_INSTRUCTIONS, Input, InputFormat};
-pub use optiprof_prover::{Commitment, DEFAULT_MEMORY_GIB, Part, Parts, Proof, Sizes};
+pub use optiprof_prover::{Commitment, DEFAULT_MEMORY_GIB, Part, Parts, Proof, Sizes, Speedup};
 pub use optiprof_synthesizer::{Options, Technique};
 pub use progress::{Listener, Progress, Stage};
 pub use proving::{Job, Proved, Vm};

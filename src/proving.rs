@@ -66,6 +66,7 @@ impl Set {
             Vm::Optimised => {
                 let expected = self.key_digest()?;
                 let mut prover = Prover::new(&guest.program, &manifest.parameters, self.chips()?)?;
+                prover.without = &self.without;
                 if digest(&prover.key.to_bytes()) != expected {
                     return Err(stored::damaged(&self.folder.join(CHIPS))("its chips do not give the set's key"));
                 }

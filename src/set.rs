@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use optiprof_chip::ChipSet;
 use optiprof_program::SizeLimit;
-use optiprof_prover::{AppKey, Commitment};
+use optiprof_prover::{AppKey, Commitment, Speedup};
 
 use crate::guest::Guest;
 use crate::manifest::{self, SetManifest};
@@ -21,6 +21,7 @@ pub struct Set {
     guest: OnceLock<Guest>,
     chips: OnceLock<ChipSet>,
     pub(crate) exe_commitment: OnceLock<Commitment>,
+    pub(crate) without: Vec<Speedup>,
 }
 
 fn once<T>(cell: &OnceLock<T>, load: impl FnOnce() -> Result<T, Error>) -> Result<&T, Error> {
@@ -33,7 +34,7 @@ fn once<T>(cell: &OnceLock<T>, load: impl FnOnce() -> Result<T, Error>) -> Resul
 impl Set {
     pub(crate) fn new(folder: PathBuf, manifest: SetManifest) -> Self {
         let exe_commitment = manifest.exe_commitment.map(OnceLock::from).unwrap_or_default();
-        Self { folder, manifest, guest: OnceLock::new(), chips: OnceLock::new(), exe_commitment }
+        Self { folder, manifest, guest: OnceLock::new(), chips: OnceLock::new(), exe_commitment, without: Vec::new() }
     }
 
     /// Of a guest that has no chips yet.
@@ -49,6 +50,11 @@ impl Set {
             None => Guest::load_beside(elf, &self.folder, &self.manifest.digests)?,
         };
         Ok(Self { guest: guest.into(), chips: OnceLock::new(), exe_commitment: OnceLock::new(), ..self })
+    }
+
+    /// Proves and measures with these turned off. The stock prover has none of them.
+    pub fn without(self, speedups: &[Speedup]) -> Self {
+        Self { without: speedups.to_vec(), ..self }
     }
 
     pub fn id(&self) -> &str {

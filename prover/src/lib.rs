@@ -9,7 +9,9 @@ mod outline;
 mod proof;
 mod prove;
 mod sizes;
+mod speedup;
 mod stock;
+mod tables;
 mod trace;
 mod vm;
 
@@ -22,6 +24,7 @@ use optiprof_program::RunError;
 pub use proof::{AppProof, Proof};
 pub use prove::Prover;
 pub use sizes::{Part, Parts, Sizes};
+pub use speedup::Speedup;
 pub use stock::StockProver;
 pub use vm::Room;
 

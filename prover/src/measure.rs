@@ -2,13 +2,19 @@
 
 use openvm_circuit::arch::{VmExecutor, execution_mode::MeteredCtx};
 use openvm_sdk_config::SdkVmConfig;
+use openvm_stark_backend::air_builders::symbolic::{SymbolicConstraintsDag, get_symbolic_builder};
+use openvm_stark_backend::keygen::types::TraceWidth;
 use optiprof_chip::ChipSet;
+use optiprof_chip::outline::Buses;
 use optiprof_fallback::{Census, Hashes, Layout, Selector, Tally};
 use optiprof_program::{F, Input, Instruction, Program, System};
+use p3_air::BaseAir;
 use serde::Serialize;
 
+use crate::air::added_airs;
+use crate::tables::Tables;
 use crate::vm::{Vm, with_chips};
-use crate::{Error, Parameters, Part, Parts, SegmentLimits, Sizes, openvm};
+use crate::{Error, Parameters, Part, Parts, SegmentLimits, Sizes, Speedup, openvm};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Measurement {
@@ -16,19 +22,44 @@ pub struct Measurement {
     pub riscv_cells: u64,
     #[serde(flatten)]
     pub sizes: Sizes,
+    /// The fields of those messages.
+    pub message_fields: u64,
+    /// Rows, with padding, times the nodes of their AIR's expressions in the key: its constraints and its messages.
+    pub constraint_nodes: u64,
     /// They add up to `sizes`.
     pub parts: Parts,
     pub segments: u64,
     #[serde(skip)]
     pub tally: Tally,
+    /// The padded rows of each AIR, in all segments.
+    #[serde(skip)]
+    heights: Vec<u64>,
+}
+
+/// The message fields and the expression nodes of one row.
+type Expressions = [u64; 2];
+
+fn expressions(dag: &SymbolicConstraintsDag<F>) -> Expressions {
+    [dag.interactions.iter().map(|message| message.message.len() as u64).sum(), dag.constraints.nodes.len() as u64]
+}
+
+impl Measurement {
+    fn add_expressions(&mut self, air: usize, [fields, nodes]: Expressions) {
+        self.message_fields += self.heights[air] * fields;
+        self.constraint_nodes += self.heights[air] * nodes;
+    }
 }
 
 pub struct Meter<'a> {
+    pub without: &'a [Speedup],
     program: &'a Program,
     limits: SegmentLimits,
     stock_layout: Layout,
     /// For each stock AIR, the part that its rows are of, and whether they are of RV32IM instructions.
     stock_kinds: Vec<(Part, bool)>,
+    stock_expressions: Vec<Expressions>,
+    tables: Tables,
+    buses: Buses,
     executor: VmExecutor<F, SdkVmConfig>,
     metering: MeteredCtx,
 }
@@ -38,7 +69,24 @@ impl<'a> Meter<'a> {
         let config = limits.stock_config(&program.config);
         let (vm, executor) = (Vm::new(config.clone(), parameters)?, VmExecutor::new(config).map_err(openvm)?);
         let (stock_layout, metering) = (vm.layout(program)?, vm.stock.build_metered_ctx(&program.exe));
-        Ok(Self { program, limits, stock_kinds: stock_kinds(program, &stock_layout), stock_layout, executor, metering })
+        Ok(Self {
+            without: &[],
+            program,
+            limits,
+            stock_kinds: stock_kinds(program, &stock_layout),
+            stock_layout,
+            stock_expressions: vm
+                .stock
+                .pk()
+                .per_air
+                .iter()
+                .map(|air| expressions(&air.vk.symbolic_constraints))
+                .collect(),
+            tables: Tables::new(&vm),
+            buses: vm.shared.buses,
+            executor,
+            metering,
+        })
     }
 
     /// The run must be `instructions` long, as the interpreter found it. `progress` hears of instructions measured.
@@ -52,15 +100,29 @@ impl<'a> Meter<'a> {
         let layout = with_chips(self.stock_layout.clone(), set);
         let mut selector = Selector::new(self.program, set, &layout, input, instructions);
         selector.segmenter.counts_only = true;
+        if self.without.contains(&Speedup::Padding) {
+            selector.ignore_padding();
+        }
         let (mut total, mut hashes, mut ended) = (Measurement::default(), Hashes::new(self.program), false);
         while !ended {
             let mut segment = selector.segment(self.limits.optimised)?;
             segment.rows[layout.hasher] = hashes.advance(&segment.touched, selector.memory());
+            if !self.without.contains(&Speedup::TableSizing) {
+                self.tables.idle(&segment.rows).into_iter().for_each(|table| segment.rows[table] = 0);
+            }
             self.add_segment(&mut total, &layout, &segment.rows);
             progress(selector.tally.all - total.tally.all);
             (total.tally, ended) = (selector.tally, segment.ended);
         }
-        Ok(total)
+        for (air, added) in (layout.first_chip..).zip(added_airs(self.program, set, self.buses)) {
+            if total.heights[air] > 0 {
+                let preprocessed = BaseAir::<F>::preprocessed_trace(&*added).map(|table| table.width);
+                let width =
+                    TraceWidth { preprocessed, cached_mains: Vec::new(), common_main: BaseAir::<F>::width(&*added) };
+                total.add_expressions(air, expressions(&get_symbolic_builder(&*added, &width).constraints().into()));
+            }
+        }
+        Ok(self.with_stock_expressions(total))
     }
 
     /// In the segments that OpenVM's own metering chooses, which also counts the rows of instructions.
@@ -77,10 +139,16 @@ impl<'a> Meter<'a> {
             [rows[layout.boundary], rows[layout.merkle], rows[layout.hasher]] = census.segment(stop)?;
             self.add_segment(&mut total, layout, &rows);
         }
-        Ok(total)
+        Ok(self.with_stock_expressions(total))
+    }
+
+    fn with_stock_expressions(&self, mut total: Measurement) -> Measurement {
+        self.stock_expressions.iter().enumerate().for_each(|(air, &row)| total.add_expressions(air, row));
+        total
     }
 
     fn add_segment(&self, total: &mut Measurement, layout: &Layout, rows: &[u64]) {
+        total.heights.resize(rows.len(), 0);
         for (air, (&rows, size)) in rows.iter().zip(&layout.airs).enumerate().filter(|(_, (rows, _))| **rows > 0) {
             let added = (if size.fixed_rows > 0 { Part::Tables } else { Part::Fused }, true);
             let (part, is_riscv) = self.stock_kinds.get(air).copied().unwrap_or(added);
@@ -88,6 +156,7 @@ impl<'a> Meter<'a> {
             total.riscv_cells += if is_riscv { sizes(rows).cells } else { 0 };
             total.parts.0[part as usize] += sizes(rows);
             total.parts.0[Part::Padding as usize] += sizes(rows.next_power_of_two() - rows);
+            total.heights[air] += rows.next_power_of_two();
         }
         total.sizes = total.parts.total();
         total.segments += 1;

@@ -5,6 +5,7 @@ use openvm_circuit::arch::{ContinuationVmProof, ExitCode};
 use openvm_circuit::system::SystemRecords;
 use openvm_circuit::system::memory::merkle::public_values::UserPublicValuesProof;
 use openvm_circuit::system::memory::online::{AddressMap, GuestMemory, LinearMemory, MemoryBackend, PAGE_SIZE};
+use openvm_stark_backend::StarkEngine;
 use openvm_stark_backend::prover::{AirProvingContext, ProvingContext};
 use optiprof_chip::ChipSet;
 use optiprof_fallback::{Layout, Limits, Segment, Selector};
@@ -15,8 +16,9 @@ use rayon::prelude::*;
 
 use crate::air::pin_rows;
 use crate::keys::{ProvingKey, proving_key, verifying_key};
+use crate::tables::Tables;
 use crate::vm::{Vm, with_chips};
-use crate::{AppKey, AppProof, Backend, Error, Parameters, openvm, trace};
+use crate::{AppKey, AppProof, Backend, Error, Parameters, Speedup, openvm, trace};
 
 /// Holds the keys for one program and chip set, and serves many proofs.
 pub struct Prover<'a> {
@@ -26,6 +28,7 @@ pub struct Prover<'a> {
     layout: Layout,
     proving_key: ProvingKey,
     pub key: AppKey,
+    pub without: &'a [Speedup],
 }
 
 impl<'a> Prover<'a> {
@@ -34,7 +37,7 @@ impl<'a> Prover<'a> {
         let (layout, proving_key) = (with_chips(vm.layout(program)?, set), proving_key(&vm, program, set)?);
         vm.stock.load_program(vm.stock.commit_program_on_device(&program.exe.program));
         let key = AppKey::of(program, verifying_key(&proving_key))?;
-        Ok(Self { program, set, vm, layout, proving_key, key })
+        Ok(Self { program, set, vm, layout, proving_key, key, without: &[] })
     }
 
     /// The run must be `instructions` long, as the interpreter found it. `progress` hears of instructions proved.
@@ -59,6 +62,9 @@ impl<'a> Prover<'a> {
     ) -> Result<AppProof, Error> {
         let layout = self.layout.clone();
         let mut selector = Selector::new(self.program, self.set, &layout, input, instructions);
+        if self.without.contains(&Speedup::Padding) {
+            selector.ignore_padding();
+        }
         prepare(&mut selector);
         let (mut per_segment, mut ended) = (Vec::new(), false);
         while !ended {
@@ -67,7 +73,11 @@ impl<'a> Prover<'a> {
             let segment = selector.segment(limits)?;
             ended = segment.ended;
             let traces = self.traces(segment, &mut selector)?;
-            per_segment.push(optiprof_device::prove(&self.proving_key, traces).map_err(openvm)?);
+            per_segment.push(if self.without.contains(&Speedup::Device) {
+                self.vm.stock.engine.prove(&self.proving_key, traces).map_err(openvm)?
+            } else {
+                optiprof_device::prove(&self.proving_key, traces).map_err(openvm)?
+            });
             progress(selector.tally.all - proved);
         }
         let user_public_values = UserPublicValuesProof::compute(
@@ -125,6 +135,10 @@ impl<'a> Prover<'a> {
             touched_memory: selector.vm.state.memory.finalize(),
         };
         let mut traces = self.vm.stock.generate_proving_ctx(system, segment.arenas).map_err(openvm)?;
+        if !self.without.contains(&Speedup::TableSizing) {
+            let idle = Tables::new(&self.vm).idle(&segment.rows);
+            traces.per_trace.retain(|(air, _)| !idle.contains(air));
+        }
         let context = |(index, trace)| (self.layout.first_chip + index, AirProvingContext::simple_no_pis(trace));
         traces.per_trace.extend(added.into_iter().map(context));
         Ok(traces)

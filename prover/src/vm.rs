@@ -51,7 +51,7 @@ pub struct Shared {
     pub range: SharedVariableRangeCheckerChip,
     pub bitwise: SharedBitwiseOperationLookupChip<8>,
     pub buses: Buses,
-    table_heights: Vec<Option<usize>>,
+    pub table_heights: Vec<Option<usize>>,
 }
 
 /// OpenVM's own builder, tapped for the chips that its VM keeps private.

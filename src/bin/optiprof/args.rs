@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand, ValueEnum};
 use optiprof::{
     Commitment, DEFAULT_MAX_INSTRUCTIONS, DEFAULT_MEMORY_GIB, Error, InputFormat, Inputs, Options, Set, Settings,
-    Technique, Workspace,
+    Speedup, Technique, Workspace,
 };
 
 /// Makes OpenVM proofs cheaper, with circuits compiled from a profile of the guest.
@@ -42,6 +42,9 @@ pub enum Command {
         inputs: InputArgs,
         #[command(flatten)]
         set: SetArgs,
+        /// Turn the prover's techniques off, to measure what they contribute
+        #[arg(long, value_name = "TECHNIQUE", value_delimiter = ',')]
+        without: Vec<Speedup>,
     },
     /// Prove one run
     Prove {
@@ -58,6 +61,9 @@ pub enum Command {
         /// Where the proof goes [default: in the --dir folder]
         #[arg(long, value_name = "FILE")]
         output: Option<PathBuf>,
+        /// Turn the prover's techniques off, to measure what they contribute
+        #[arg(long, value_name = "TECHNIQUE", value_delimiter = ',', conflicts_with = "stock")]
+        without: Vec<Speedup>,
     },
     /// Check a proof and print its public values; the exit status is 1 if it does not verify
     Verify {

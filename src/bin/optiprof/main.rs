@@ -142,12 +142,12 @@ fn run(args: &Args, listener: Listener) -> Result<Report> {
         Command::Synthesize { settings } => {
             Report::new(&workspace.synthesize(&settings.announce()?, listener)?, tables::synthesized)
         }
-        Command::Measure { inputs, set } => {
-            let figures = set.open(&workspace, true)?.measure(&inputs.inputs()?, listener)?;
+        Command::Measure { inputs, set, without } => {
+            let figures = set.open(&workspace, true)?.without(without).measure(&inputs.inputs()?, listener)?;
             Ok(Report::new(&figures, tables::figures)?.without(&figures.failed))
         }
-        Command::Prove { inputs, set, stock, aggregate, output } => {
-            let (set, inputs, vm) = (set.open(&workspace, !stock)?, inputs.inputs()?, vm(*stock));
+        Command::Prove { inputs, set, stock, aggregate, output, without } => {
+            let (set, inputs, vm) = (set.open(&workspace, !stock)?.without(without), inputs.inputs()?, vm(*stock));
             anyhow::ensure!(
                 inputs.runs() == 1,
                 "a proof is of one run, and --input names {} files. Name one",
