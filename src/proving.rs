@@ -33,6 +33,10 @@ pub struct Proved {
     pub vm: Vm,
     /// From input to app proof, with execution and trace generation, without key generation.
     pub seconds: f64,
+    /// Of those, in running the guest and its guards. Most of this overlaps proving. The stock prover does not say.
+    pub execution_seconds: Option<f64>,
+    /// And in generating traces.
+    pub trace_seconds: Option<f64>,
     pub aggregation_seconds: Option<f64>,
     /// Of the process.
     pub peak_bytes: u64,
@@ -56,12 +60,12 @@ impl Set {
 
         listener(Progress::Allowance(manifest.limits.memory));
         listener(Progress::Stage(Stage::GeneratingKey, None));
-        let (proof, key, elapsed) = match job.vm {
+        let (proof, key, elapsed, times) = match job.vm {
             Vm::Stock => {
                 let mut prover = StockProver::new(&guest.program, &manifest.parameters, &manifest.limits)?;
                 listener(Progress::Stage(Stage::ProvingStock, None));
                 let started = Instant::now();
-                (prover.prove(input)?, prover.key, started.elapsed())
+                (prover.prove(input)?, prover.key, started.elapsed(), None)
             }
             Vm::Optimised => {
                 let expected = self.key_digest()?;
@@ -76,6 +80,7 @@ impl Set {
                     prover.prove(input, instructions, manifest.limits.optimised, &advance)?,
                     prover.key,
                     rehearsal + started.elapsed(),
+                    Some(prover.times),
                 )
             }
         };
@@ -97,6 +102,8 @@ impl Set {
         Ok(Proved {
             vm: job.vm,
             seconds,
+            execution_seconds: times.map(|times| (rehearsal + times.execution).as_secs_f64()),
+            trace_seconds: times.map(|times| times.traces.as_secs_f64()),
             aggregation_seconds,
             peak_bytes: peak_bytes(),
             segments,

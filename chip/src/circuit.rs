@@ -103,7 +103,12 @@ impl Message {
     /// The table row that the message asks for, if it is a lookup and a table has such a row.
     #[inline]
     pub fn lookup(&self, value: impl Fn(Slot) -> i64 + Copy) -> Option<Lookup> {
-        let field = |index: usize| self.fields[index].evaluate_in_field(value) as u32;
+        self.lookup_of(|index| self.fields[index].evaluate_in_field(value) as u32)
+    }
+
+    /// As [`Self::lookup`], from the values of the fields.
+    #[inline(always)]
+    pub fn lookup_of(&self, field: impl Fn(usize) -> u32) -> Option<Lookup> {
         match self.bus {
             Bus::Range => {
                 let (value, bits) = (field(0), field(1));

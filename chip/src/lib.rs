@@ -4,6 +4,8 @@ mod carried;
 mod circuit;
 pub mod cost;
 mod derivation;
+mod filler;
+pub mod lanes;
 mod linear;
 mod logic;
 pub mod outline;
@@ -18,6 +20,7 @@ pub use circuit::{Bus, Circuit, Lookup, Message, Polynomial};
 pub use derivation::{
     Carry, Chain, Citation, Derivation, Gadget, Lemma, Number, Reach, Reason, Relation, Rewrite, Rule, Spot, View,
 };
+pub use filler::Filler;
 pub use linear::Linear;
 pub use logic::{Gate, Logic};
 use optiprof_program::{Item, Selects};

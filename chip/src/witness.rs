@@ -137,6 +137,32 @@ impl Step {
         }
     }
 
+    /// Whether a row's record has the step's value.
+    pub fn is_recorded(&self) -> bool {
+        matches!(self, Self::Clock | Self::Given | Self::Read { .. } | Self::Previous)
+    }
+
+    /// The same step on other operands. The terms of a sum stay in their order.
+    pub fn renamed(&self, mut rename: impl FnMut(Slot) -> Slot) -> Self {
+        let mut step = self.clone();
+        let operands: Vec<&mut Slot> = match &mut step {
+            Self::Constant(_) | Self::Parameter(_) | Self::Clock | Self::Given | Self::Previous => vec![],
+            Self::Read { pointer: of, .. }
+            | Self::Bits { of, .. }
+            | Self::Floor { of, .. }
+            | Self::Inverse(of)
+            | Self::Vanishes(of)
+            | Self::Require { zero: of, .. } => vec![of],
+            Self::Write { read: a, value: b } | Self::Alu(_, a, b) | Self::Product(a, b) => vec![a, b],
+            Self::Select { flag, yes, no } => vec![flag, yes, no],
+            Self::Pick { address, options } => [address].into_iter().chain(options).collect(),
+            Self::Pack(bytes) => bytes.iter_mut().collect(),
+            Self::Sum(linear) => linear.terms.iter_mut().map(|term| &mut term.0).collect(),
+        };
+        operands.into_iter().for_each(|operand| *operand = rename(*operand));
+        step
+    }
+
     pub fn operands(&self) -> Vec<Slot> {
         match *self {
             Self::Constant(_) | Self::Parameter(_) | Self::Clock | Self::Given | Self::Previous => vec![],

@@ -1,13 +1,14 @@
 //! Runs one row of a chip on the machine, and takes it back if the guard fails.
 
-use optiprof_chip::{Chip, Slot, Step};
+use optiprof_chip::{Chip, Slot};
 use optiprof_program::{Space, StockVm};
+
+use crate::code::{CLOCK, Code, Operation};
 
 pub struct Guard<'a> {
     chip: &'a Chip,
-    /// The steps that decide the guard and the next state. The rest wait for trace generation.
-    needed: Vec<(usize, &'a Step)>,
-    slots: Vec<i64>,
+    /// The other steps wait for trace generation.
+    code: Code,
     touches: Vec<Touch>,
     memory_bytes: u32,
 }
@@ -23,16 +24,7 @@ pub(crate) struct Touch {
 
 impl<'a> Guard<'a> {
     pub fn new(chip: &'a Chip, memory_bytes: u32) -> Self {
-        let mut wanted = vec![false; chip.steps.len()];
-        wanted[chip.next_pc.index()] = true;
-        for (index, step) in chip.steps.iter().enumerate().rev() {
-            wanted[index] |= matches!(step, Step::Read { .. } | Step::Write { .. } | Step::Require { .. });
-            if wanted[index] {
-                step.operands().into_iter().for_each(|operand| wanted[operand.index()] = true);
-            }
-        }
-        let needed = chip.steps.iter().enumerate().filter(|&(index, _)| wanted[index]).collect();
-        Self { chip, needed, slots: vec![0; chip.steps.len()], touches: Vec::new(), memory_bytes }
+        Self { chip, code: Code::new(chip), touches: Vec::new(), memory_bytes }
     }
 
     /// If the guard holds, moves the machine past the row and appends the row's record.
@@ -60,8 +52,8 @@ impl<'a> Guard<'a> {
             return false;
         }
         records.extend([site as u32, clock]);
-        records.extend(self.touches.iter().flat_map(|touch| [touch.word, touch.previous]));
-        vm.state.set_pc(self.slots[self.chip.next_pc.index()] as u32);
+        self.touches.iter().for_each(|touch| records.extend([touch.word, touch.previous]));
+        vm.state.set_pc(self.code.cells[self.code.next_pc as usize] as u32);
         vm.state.memory.timestamp += self.chip.ticks;
         true
     }
@@ -69,36 +61,41 @@ impl<'a> Guard<'a> {
     #[inline(always)]
     fn run(&mut self, vm: &mut StockVm, site: usize, clock: u32, honest: bool) -> bool {
         self.touches.clear();
-        let mut last_previous = 0;
-        for &(index, step) in &self.needed {
-            let value = |slot: Slot| self.slots[slot.index()];
-            self.slots[index] = match *step {
-                Step::Clock => clock.into(),
-                Step::Read { space, pointer, tick } => {
-                    let pointer = value(pointer) as u32;
-                    if !pointer.is_multiple_of(4) || pointer >= self.memory_bytes {
+        let (cells, mut broken) = (&mut self.code.cells[..], 0);
+        cells[CLOCK as usize] = clock.into();
+        for operation in &self.code.operations {
+            // Apart from the rest, since a branch is quicker than a jump by kind.
+            if let Operation::Field { out, operands, factors, constant, shift, spare, required } = *operation {
+                let term = |index: usize| cells[operands[index] as usize].wrapping_mul(factors[index].into());
+                let value = constant.wrapping_add(term(0)).wrapping_add(term(1)) >> shift & (u64::MAX >> spare) as i64;
+                cells[out as usize] = value;
+                broken |= value & -i64::from(required);
+                continue;
+            }
+            match *operation {
+                Operation::Field { .. } => {}
+                Operation::Alu { out, op, operands: [a, b] } => {
+                    cells[out as usize] = op.apply(cells[a as usize] as u32, cells[b as usize] as u32).into();
+                }
+                Operation::Read { out, space, pointer, tick } => {
+                    let pointer = cells[pointer as usize] as u32;
+                    if (honest && broken != 0) || !pointer.is_multiple_of(4) || pointer >= self.memory_bytes {
                         return false;
                     }
                     let (previous, word) = vm.stamp(space, pointer, clock + tick);
                     self.touches.push(Touch { space, pointer, previous, word });
                     // Two accesses at one timestamp have met in one word.
-                    if honest && previous >= clock + tick {
-                        return false;
-                    }
-                    last_previous = previous;
-                    word.into()
+                    broken |= i64::from(previous >= clock + tick);
+                    (cells[out as usize], cells[out as usize + 1]) = (word.into(), previous.into());
                 }
-                Step::Previous => last_previous.into(),
-                Step::Write { read, value: word } => {
-                    if let Step::Read { space, pointer, .. } = self.chip.steps[read.index()] {
-                        vm.set_word(space, value(pointer) as u32, value(word) as u32);
-                    }
-                    0
+                Operation::Write { space, pointer, word } => {
+                    vm.set_word(space, cells[pointer as usize] as u32, cells[word as usize] as u32);
                 }
-                Step::Require { zero, .. } if honest && value(zero) != 0 => return false,
-                _ => step.apply(site, value),
-            };
+                Operation::Other { out, ref step } => {
+                    cells[out as usize] = step.apply(site, |slot: Slot| cells[slot.index()]);
+                }
+            }
         }
-        true
+        !honest || broken == 0
     }
 }

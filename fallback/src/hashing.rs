@@ -4,7 +4,7 @@
 //! segment to the next, so a segment takes time by what it touched, and not by the size of memory.
 
 use openvm_circuit::system::memory::online::{PAGE_SIZE, PagedVec};
-use optiprof_program::{Program, Space};
+use optiprof_program::Program;
 use rustc_hash::FxHashSet;
 
 use crate::touched::{LEAF_BYTES, Touched, Tree};
@@ -21,14 +21,10 @@ impl Hashes {
     pub fn new(program: &Program) -> Self {
         let tree = Tree::new(&program.config);
         let mut fingerprints = PagedVec::new(tree.end());
-        let mut leaves = Vec::new();
-        for (&(space, pointer), &byte) in program.exe.init_memory.iter().filter(|(_, byte)| **byte != 0) {
-            let leaf = tree.leaf(Space::ALL[space as usize - 1], pointer);
-            fingerprints.set(leaf, fingerprints.get(leaf) | u64::from(byte) << (8 * (pointer % LEAF_BYTES)));
-            leaves.extend((leaves.last() != Some(&leaf)).then_some(leaf));
-        }
+        let image = tree.image(program);
+        image.iter().for_each(|&(leaf, bytes)| fingerprints.set(leaf, u64::from_le_bytes(bytes)));
         let mut hashes = Self { tree, fingerprints, distinct: FxHashSet::default() };
-        hashes.update_ancestors(leaves);
+        hashes.update_ancestors(image.into_iter().map(|(leaf, _)| leaf).collect());
         hashes
     }
 

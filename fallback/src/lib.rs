@@ -3,6 +3,7 @@
 mod ages;
 mod carrier;
 mod census;
+mod code;
 mod ends;
 mod fare;
 mod forecast;
@@ -28,4 +29,4 @@ pub use layout::{AirSize, Layout, Limits};
 pub use segment::{Segment, Segmenter};
 pub use selector::{Selector, Tally};
 pub use tiling::{Tile, Tiling};
-pub use touched::Touched;
+pub use touched::{Touched, Tree};

@@ -15,15 +15,13 @@ pub struct Segment {
     /// Before padding, for every AIR of the layout but the hasher.
     pub rows: Vec<u64>,
     pub touched: Touched,
-    /// The bytes of each [`Space`] when the segment began, without the zeros at the end of the guest's memory.
-    pub initial_memory: [Vec<u8>; 3],
     /// How often a stock chip ran each instruction of the program.
     pub frequencies: Vec<u32>,
     /// For each stock AIR.
     pub arenas: Vec<Arena>,
     /// For each chip.
     pub records: Vec<Vec<u32>>,
-    /// The segment will not be proved, so it has no initial memory, and each arena holds only its last record.
+    /// The segment will not be proved, so each arena holds only its last record.
     pub counts_only: bool,
 }
 
@@ -58,7 +56,6 @@ impl<'a> Segmenter<'a> {
             ended: false,
             rows: Vec::new(),
             touched,
-            initial_memory: if self.counts_only { Default::default() } else { self.memory(vm).map(<[u8]>::to_vec) },
             counts_only: self.counts_only,
             frequencies: vec![0; program.instructions().len()],
             arenas: stock_airs.iter().map(|air| Arena::with_capacity(0, air.columns as usize)).collect(),

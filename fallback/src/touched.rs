@@ -1,7 +1,7 @@
 //! The part of OpenVM's memory tree that a segment has touched.
 
 use openvm_circuit::system::memory::online::PagedVec;
-use optiprof_program::{Config, Instruction, Reg, Space};
+use optiprof_program::{Config, Instruction, Program, Reg, Space};
 
 /// The cells in a leaf of the tree.
 pub const LEAF_BYTES: u32 = 8;
@@ -10,7 +10,7 @@ pub const LEAF_BYTES: u32 = 8;
 #[derive(Clone, Copy, Debug)]
 pub struct Tree {
     pub height: u32,
-    address_height: u32,
+    pub address_height: u32,
 }
 
 impl Tree {
@@ -26,8 +26,27 @@ impl Tree {
 
     /// The index of a leaf's space in [`Space::ALL`], and its first pointer.
     pub fn place(self, leaf: usize) -> (usize, usize) {
-        let index = leaf - (1 << self.height);
-        (index >> self.address_height, index % (1 << self.address_height) * LEAF_BYTES as usize)
+        let (space, label) = self.labels(leaf);
+        (space, label * LEAF_BYTES as usize)
+    }
+
+    /// Where a node is among those of its height: its space or run of spaces, and its place within that.
+    pub fn labels(self, node: usize) -> (usize, usize) {
+        let (depth, index) = (node.ilog2(), node - (1 << node.ilog2()));
+        let address_bits = depth.saturating_sub(self.height - self.address_height);
+        (index >> address_bits, index % (1 << address_bits))
+    }
+
+    /// The leaves that are not zero when the program starts, in order.
+    pub fn image(self, program: &Program) -> Vec<(usize, [u8; LEAF_BYTES as usize])> {
+        let mut leaves: Vec<(_, [u8; _])> = Vec::new();
+        for (&(space, pointer), &byte) in program.exe.init_memory.iter().filter(|(_, byte)| **byte != 0) {
+            let leaf = self.leaf(Space::ALL[space as usize - 1], pointer);
+            let (_, mut bytes) = leaves.pop_if(|last| last.0 == leaf).unwrap_or_default();
+            bytes[(pointer % LEAF_BYTES) as usize] = byte;
+            leaves.push((leaf, bytes));
+        }
+        leaves
     }
 
     /// Past the number of every node over a [`Space`].

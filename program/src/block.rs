@@ -42,6 +42,9 @@ pub struct Block {
     pub items: Vec<Item>,
     /// Every pc that the block can run, in arms and copies too.
     pub pcs: BTreeSet<u32>,
+    /// Of the first item, here so that a run need not fetch that.
+    start: u32,
+    is_system: bool,
     /// The copies of the last item.
     last: [u32; 2],
     /// Whether the block also takes a plain jump that its last branch lands on.
@@ -49,13 +52,15 @@ pub struct Block {
 }
 
 impl Block {
+    #[inline]
     pub fn start(&self) -> u32 {
-        self.items[0].pc
+        self.start
     }
 
     /// A system instruction is a block by itself, and no chip covers it.
+    #[inline]
     pub fn is_system(&self) -> bool {
-        matches!(self.items[0].instruction, Instruction::System(_))
+        self.is_system
     }
 
     /// Runs the block with `step`, which runs the instruction at a pc and returns the next pc.
@@ -73,7 +78,9 @@ impl Block {
     }
 
     fn new(program: &Program, selects: &Selects, start: u32) -> Self {
-        let mut block = Self { items: Vec::new(), pcs: BTreeSet::new(), last: [start; 2], takes_jump: false };
+        let is_system = matches!(program.at(start), Instruction::System(_));
+        let mut block =
+            Self { items: Vec::new(), pcs: BTreeSet::new(), start, is_system, last: [start; 2], takes_jump: false };
         let mut copies = [start; 2];
         loop {
             let (mut instruction, single) = (program.at(copies[0]), copies[0] == copies[1]);

@@ -2,9 +2,11 @@
 
 mod aggregate;
 mod air;
+mod execute;
 mod keys;
 mod limits;
 mod measure;
+mod memory;
 mod outline;
 mod proof;
 mod prove;
@@ -22,7 +24,7 @@ pub use measure::{Measurement, Meter};
 use openvm_stark_sdk::config::baby_bear_poseidon2::{BabyBearPoseidon2Config, BabyBearPoseidon2CpuEngine};
 use optiprof_program::RunError;
 pub use proof::{AppProof, Proof};
-pub use prove::Prover;
+pub use prove::{Prover, Times};
 pub use sizes::{Part, Parts, Sizes};
 pub use speedup::Speedup;
 pub use stock::StockProver;

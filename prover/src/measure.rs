@@ -7,7 +7,7 @@ use openvm_stark_backend::keygen::types::TraceWidth;
 use optiprof_chip::ChipSet;
 use optiprof_chip::outline::Buses;
 use optiprof_fallback::{Census, Hashes, Layout, Selector, Tally};
-use optiprof_program::{F, Input, Instruction, Program, System};
+use optiprof_program::{F, Input, Instruction, Program, Space, System};
 use p3_air::BaseAir;
 use serde::Serialize;
 
@@ -106,6 +106,11 @@ impl<'a> Meter<'a> {
         let (mut total, mut hashes, mut ended) = (Measurement::default(), Hashes::new(self.program), false);
         while !ended {
             let mut segment = selector.segment(self.limits.optimised)?;
+            // As in the prover, since the roots need rows.
+            if segment.touched.leaves.is_empty() {
+                segment.touched.add(Space::Registers, 0);
+                [segment.rows[layout.boundary], segment.rows[layout.merkle]] = segment.touched.rows();
+            }
             segment.rows[layout.hasher] = hashes.advance(&segment.touched, selector.memory());
             if !self.without.contains(&Speedup::TableSizing) {
                 self.tables.idle(&segment.rows).into_iter().for_each(|table| segment.rows[table] = 0);

@@ -1,24 +1,35 @@
 //! The optimised app proof: the selector runs each segment, and the device proves it.
 
+use std::time::{Duration, Instant};
+
 use openvm_circuit::arch::hasher::poseidon2::vm_poseidon2_hasher;
 use openvm_circuit::arch::{ContinuationVmProof, ExitCode};
 use openvm_circuit::system::SystemRecords;
 use openvm_circuit::system::memory::merkle::public_values::UserPublicValuesProof;
-use openvm_circuit::system::memory::online::{AddressMap, GuestMemory, LinearMemory, MemoryBackend, PAGE_SIZE};
+use openvm_circuit::system::memory::online::{AddressMap, GuestMemory, PAGE_SIZE};
 use openvm_stark_backend::StarkEngine;
 use openvm_stark_backend::prover::{AirProvingContext, ProvingContext};
 use optiprof_chip::ChipSet;
-use optiprof_fallback::{Layout, Limits, Segment, Selector};
-use optiprof_program::{F, Input, Program, Space};
+use optiprof_chip::lanes::LANES;
+use optiprof_fallback::{Layout, Limits, Selector};
+use optiprof_program::{F, Input, Program};
 use p3_field::PrimeCharacteristicRing;
 use p3_matrix::dense::RowMajorMatrix;
-use rayon::prelude::*;
 
 use crate::air::pin_rows;
+use crate::execute::{Executed, each_segment};
 use crate::keys::{ProvingKey, proving_key, verifying_key};
+use crate::memory::{self, MemoryTree};
 use crate::tables::Tables;
 use crate::vm::{Vm, with_chips};
 use crate::{AppKey, AppProof, Backend, Error, Parameters, Speedup, openvm, trace};
+
+/// Parts of a proof's time. Execution overlaps the rest, except in the first segment.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Times {
+    pub execution: Duration,
+    pub traces: Duration,
+}
 
 /// Holds the keys for one program and chip set, and serves many proofs.
 pub struct Prover<'a> {
@@ -29,6 +40,8 @@ pub struct Prover<'a> {
     proving_key: ProvingKey,
     pub key: AppKey,
     pub without: &'a [Speedup],
+    /// Of the last proof.
+    pub times: Times,
 }
 
 impl<'a> Prover<'a> {
@@ -36,8 +49,9 @@ impl<'a> Prover<'a> {
         let mut vm = Vm::new(program.config.app.app_vm_config.clone(), parameters)?;
         let (layout, proving_key) = (with_chips(vm.layout(program)?, set), proving_key(&vm, program, set)?);
         vm.stock.load_program(vm.stock.commit_program_on_device(&program.exe.program));
+        vm.stock.transport_init_memory_to_device(&blank_memory(program));
         let key = AppKey::of(program, verifying_key(&proving_key))?;
-        Ok(Self { program, set, vm, layout, proving_key, key, without: &[] })
+        Ok(Self { program, set, vm, layout, proving_key, key, without: &[], times: Times::default() })
     }
 
     /// The run must be `instructions` long, as the interpreter found it. `progress` hears of instructions proved.
@@ -60,45 +74,39 @@ impl<'a> Prover<'a> {
         progress: &dyn Fn(u64),
         prepare: impl FnOnce(&mut Selector),
     ) -> Result<AppProof, Error> {
-        let layout = self.layout.clone();
+        let (started, layout) = (Instant::now(), self.layout.clone());
         let mut selector = Selector::new(self.program, self.set, &layout, input, instructions);
-        if self.without.contains(&Speedup::Padding) {
+        if !self.uses(Speedup::Padding) {
             selector.ignore_padding();
         }
         prepare(&mut selector);
-        let (mut per_segment, mut ended) = (Vec::new(), false);
-        while !ended {
-            let proved = selector.tally.all;
-
-            let segment = selector.segment(limits)?;
-            ended = segment.ended;
-            let traces = self.traces(segment, &mut selector)?;
-            per_segment.push(if self.without.contains(&Speedup::Device) {
-                self.vm.stock.engine.prove(&self.proving_key, traces).map_err(openvm)?
-            } else {
+        self.times = Times { execution: started.elapsed(), traces: Duration::ZERO };
+        let (mut per_segment, mut tree) = (Vec::new(), MemoryTree::new(self.program));
+        each_segment(&mut selector, limits, self.uses(Speedup::Pipelining), |executed| {
+            let (started, instructions) = (Instant::now(), executed.instructions);
+            self.times.execution += executed.elapsed;
+            let traces = self.traces(executed, &mut tree)?;
+            self.times.traces += started.elapsed();
+            per_segment.push(if self.uses(Speedup::Device) {
                 optiprof_device::prove(&self.proving_key, traces).map_err(openvm)?
+            } else {
+                self.vm.stock.engine.prove(&self.proving_key, traces).map_err(openvm)?
             });
-            progress(selector.tally.all - proved);
-        }
+            progress(instructions);
+            Ok(())
+        })?;
         let user_public_values = UserPublicValuesProof::compute(
             self.key.0.memory_dimensions,
             self.key.0.num_user_pvs,
             &vm_poseidon2_hasher(),
             &selector.vm.state.memory.data.memory,
-            self.vm.stock.memory_top_tree().expect("a segment has been generated"),
+            &tree.top(),
         );
         Ok(AppProof(ContinuationVmProof { per_segment, user_public_values }))
     }
 
-    /// OpenVM copies and scans all of the memory that it is given, so it is given only the part in use.
-    fn initial_memory(&self, segment: &Segment) -> GuestMemory {
-        let mut spaces = self.program.config.system().memory_config.addr_spaces.clone();
-        spaces[Space::Memory as usize].num_cells = segment.touched.memory_extent.max(1).next_multiple_of(PAGE_SIZE);
-        let mut memory = AddressMap::<MemoryBackend>::new(spaces);
-        for (space, bytes) in memory.mem[Space::Registers as usize..].iter_mut().zip(&segment.initial_memory) {
-            space.as_mut_slice()[..bytes.len()].copy_from_slice(bytes);
-        }
-        GuestMemory::new(memory)
+    fn uses(&self, speedup: Speedup) -> bool {
+        !self.without.contains(&speedup)
     }
 
     /// Makes this a dishonest prover of another executable, under the same key. The pin must stop it.
@@ -112,14 +120,15 @@ impl<'a> Prover<'a> {
         self.set = set;
     }
 
-    fn traces(&mut self, mut segment: Segment, selector: &mut Selector) -> Result<ProvingContext<Backend>, Error> {
-        self.vm.stock.transport_init_memory_to_device(&self.initial_memory(&segment));
+    fn traces(&mut self, executed: Executed, tree: &mut MemoryTree) -> Result<ProvingContext<Backend>, Error> {
+        let Executed { mut segment, touched, .. } = executed;
         // Ours come first, so that their lookups are counted before the stock tables are filled.
-        let chips =
-            self.set.chips.par_iter().zip(&segment.records).enumerate().filter(|(_, (_, records))| !records.is_empty());
-        let tables = &self.vm.shared;
-        let mut added: Vec<_> =
-            chips.map(|(index, (chip, records))| (index, trace::fill(chip, records, tables))).collect();
+        let batch = if self.uses(Speedup::Lanes) { LANES } else { 1 };
+        let (set, shared, layout) = (self.set, &self.vm.shared, &self.layout);
+        let (mut added, memory) = rayon::join(
+            || trace::fill(set, &segment.records, batch, shared),
+            || memory::traces(tree, &touched, layout),
+        );
         let pinned = pin_rows(self.set);
         if !pinned.is_empty() {
             pinned.iter().for_each(|&pc| segment.frequencies[self.program.index(pc)] += 1);
@@ -132,15 +141,22 @@ impl<'a> Prover<'a> {
             to_state: segment.to,
             exit_code: segment.ended.then_some(ExitCode::Success as u32),
             filtered_exec_frequencies: slots.filter_map(|(slot, frequency)| slot.as_ref().map(|_| frequency)).collect(),
-            touched_memory: selector.vm.state.memory.finalize(),
+            touched_memory: Vec::new(),
         };
         let mut traces = self.vm.stock.generate_proving_ctx(system, segment.arenas).map_err(openvm)?;
-        if !self.without.contains(&Speedup::TableSizing) {
-            let idle = Tables::new(&self.vm).idle(&segment.rows);
-            traces.per_trace.retain(|(air, _)| !idle.contains(air));
-        }
+        let idle = if self.uses(Speedup::TableSizing) { Tables::new(&self.vm).idle(&segment.rows) } else { Vec::new() };
+        traces.per_trace.retain(|(air, _)| !idle.contains(air) && memory.iter().all(|ours| ours.0 != *air));
+        traces.per_trace.extend(memory);
         let context = |(index, trace)| (self.layout.first_chip + index, AirProvingContext::simple_no_pis(trace));
         traces.per_trace.extend(added.into_iter().map(context));
+        traces.per_trace.sort_by_key(|(air, _)| *air);
         Ok(traces)
     }
+}
+
+/// OpenVM's VM cannot be told to leave out memory's traces. So it gets this to make them of, and we replace them.
+fn blank_memory(program: &Program) -> GuestMemory {
+    let mut spaces = program.config.system().memory_config.addr_spaces.clone();
+    spaces.iter_mut().for_each(|space| space.num_cells = space.num_cells.min(PAGE_SIZE));
+    GuestMemory::new(AddressMap::new(spaces))
 }

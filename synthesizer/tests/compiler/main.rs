@@ -12,6 +12,7 @@ mod random;
 mod representation;
 mod selection;
 mod shapes;
+mod steps;
 
 #[global_allocator]
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
