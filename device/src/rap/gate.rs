@@ -78,6 +78,18 @@ impl Gate {
         }
     }
 
+    /// The leading coefficient of `ends` once the gates are batched, which costs half as much alone.
+    #[inline(always)]
+    pub fn leading(&self, next: &Self, splits: usize, lambda: &Factor) -> Quad {
+        let slopes = Self {
+            p0: self.p0.slope(next.p0, splits),
+            q0: self.q0.slope(next.q0, splits),
+            p1: self.p1.slope(next.p1, splits),
+            q1: self.q1.slope(next.q1, splits),
+        };
+        slopes.batched(lambda).numerator()
+    }
+
     /// The sum's numerator as a polynomial in the first variable, times `weight`.
     #[inline(always)]
     pub fn ends(&self, next: &Self, splits: usize, weight: &Factor) -> Ends {

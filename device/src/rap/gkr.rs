@@ -13,17 +13,17 @@ use rayon::prelude::*;
 
 use super::eq::{Weights, eq};
 use super::gate::{Ends, Gate};
+use super::lanes::Factor;
 use super::leaves::Leaves;
-use super::page::{PAGE_GATES, Page, Pass, compute, raise};
+use super::page::{Fold, PAGE_GATES, PAGE_PAIRS, Page, compute, leading, raise};
 use crate::{Config, Transcript};
 
 /// The lowest level that is kept while the tree is built.
 const KEPT: usize = 2;
 
-/// What is claimed of a layer's sums, and where.
+/// What is claimed of a layer's sums: their numerators and denominators at `point`, were its first coordinate 0 or 1.
 struct Claim {
-    numerator: EF,
-    denominator: EF,
+    sides: GkrLayerClaims<Config>,
     point: Vec<EF>,
 }
 
@@ -86,7 +86,7 @@ fn kept_layers<'a>(leaves: &Leaves, variables: usize, mut memory: &'a mut [Page]
     for level in KEPT + 1..variables {
         let (below, above) = layers.split_at_mut(level - KEPT);
         let (children, padding) = (&below[below.len() - 1], [padding(leaves, level - 1); PAGE_GATES]);
-        let halves = above[0].as_flattened_mut().par_chunks_mut(PAGE_GATES / 2).enumerate();
+        let halves = above[0].as_flattened_mut().par_chunks_mut(PAGE_PAIRS).enumerate();
         halves.for_each(|(index, half)| raise::<false>(children.get(index).unwrap_or(&padding), level, half));
     }
     layers
@@ -98,13 +98,12 @@ fn first_lane(gates: &[Gate]) -> GkrLayerClaims<Config> {
 }
 
 impl Prover<'_> {
-    /// Sends the gates' two inputs at `point`, and merges them into one claim about the layer below.
+    /// Sends the gates' two inputs at `point`, which are a claim about the layer below.
     fn descend(&mut self, inputs: GkrLayerClaims<Config>, point: &[EF]) -> Claim {
-        let GkrLayerClaims { p_xi_0: p0, q_xi_0: q0, p_xi_1: p1, q_xi_1: q1 } = inputs;
-        [p0, q0, p1, q1].into_iter().for_each(|value| self.transcript.observe_ext(value));
-        self.proof.claims_per_layer.push(inputs);
-        let side = self.transcript.sample_ext();
-        Claim { numerator: p0 + (p1 - p0) * side, denominator: q0 + (q1 - q0) * side, point: [&[side], point].concat() }
+        let values = [inputs.p_xi_0, inputs.q_xi_0, inputs.p_xi_1, inputs.q_xi_1];
+        values.into_iter().for_each(|value| self.transcript.observe_ext(value));
+        self.proof.claims_per_layer.push(inputs.clone());
+        Claim { sides: inputs, point: [&[self.transcript.sample_ext()], point].concat() }
     }
 
     /// `memory` holds the layer, or at the bottom is the room for its first fold.
@@ -116,25 +115,14 @@ impl Prover<'_> {
         // A round's own variable is not weighed: its factor of `eq` is put back when the polynomial is sent.
         let weights_in = |round| Weights::new(claim.point.get(round + 1..).unwrap_or_default(), level + round + 2);
 
-        let mut weights = weights_in(0);
-        let pass = Pass { splits: level + 1, lambda: Some(lambda.into()), weights: &weights.vectors };
-        let mut ends: Ends = if level == 0 {
-            let sum = |scratch: &mut Vec<Page>, index| {
-                compute(leaves, 0, index, &mut scratch[0], &mut []);
-                pass.sum::<true>(index, &scratch[0])
-            };
-            (0..pages(leaves, 0)).into_par_iter().map_init(scratch::<1>, sum).sum()
-        } else {
-            memory.par_iter().enumerate().map(|(index, page)| pass.sum::<false>(index, page)).sum()
-        };
+        // The claim gives the first round's values at 0 and at 1.
+        let mut constant = claim.sides.p_xi_0 + lambda * claim.sides.q_xi_0;
+        let mut sum = constant + (claim.sides.p_xi_1 + lambda * claim.sides.q_xi_1 - constant) * claim.point[0];
+        let mut leading = first_leading(leaves, level, memory, &lambda.into(), &weights_in(0));
 
         let mut table: Vec<_> = memory.iter_mut().collect();
-        let (mut sum, mut bound) = (claim.numerator + lambda * claim.denominator, EF::ONE);
-        let (mut polynomials, mut point) = (Vec::new(), Vec::new());
+        let (mut polynomials, mut point, mut bound) = (Vec::new(), Vec::new(), EF::ONE);
         for (round, &coordinate) in claim.point.iter().enumerate() {
-            let padding_weights = weights.vectors.iter().skip(pages(leaves, level + round) * PAGE_GATES / 2);
-            let constant = weights.total(&ends.constant) + padding_weights.copied().sum::<EF>() * padding_value;
-            let leading = weights.total(&ends.leading);
             // `sum` is the values at 0 and at 1, weighed by `coordinate`.
             let linear = (sum - constant) * coordinate.inverse() - leading;
             let value = |at: EF| (leading * at + linear) * at + constant;
@@ -145,31 +133,56 @@ impl Prover<'_> {
             polynomials.push(polynomial);
             point.push(challenge);
 
-            weights = weights_in(round + 1);
-            let (splits, challenge) = (level + round + 1, &challenge.into());
-            let pass = Pass { splits, lambda: (round == 0).then(|| lambda.into()), weights: &weights.vectors };
-            if level + round == 0 {
-                let fold = |scratch: &mut Vec<Page>, (index, page): (usize, &mut &mut Page)| {
-                    compute(leaves, 0, 2 * index, page, &mut []);
-                    compute(leaves, 0, 2 * index + 1, &mut scratch[0], &mut []);
-                    pass.fold(challenge, index, page, &scratch[0])
-                };
-                ends = table.par_iter_mut().enumerate().map_init(scratch::<1>, fold).sum();
-            } else {
-                let fold = |(index, pair): (usize, &mut [&mut Page])| {
-                    let (page, next) = pair.split_at_mut(1);
-                    pass.fold(challenge, index, page[0], next.first().map_or(&padding, |next| next))
-                };
-                ends = table.par_chunks_mut(2).enumerate().map(fold).sum();
-                table = table.into_iter().step_by(2).collect();
-            }
+            let (weights, lambda) = (weights_in(round + 1), (round == 0).then(|| lambda.into()));
+            let fold =
+                Fold { splits: level + round + 1, challenge: challenge.into(), lambda, weights: &weights.vectors };
+            let ends = match level + round {
+                0 => fold_leaves(&fold, leaves, &mut table),
+                _ => fold_in_place(&fold, &mut table, &padding),
+            };
             if round == 0 {
                 padding.fill(batched_padding);
             }
+            let padding_weight: EF = weights.vectors.iter().skip(table.len() * PAGE_PAIRS).copied().sum();
+            constant = weights.total(&ends.constant) + padding_weight * padding_value;
+            leading = weights.total(&ends.leading);
         }
         self.proof.sumcheck_polys.push(polynomials);
         let mut inputs = first_lane(table[0]);
         inputs.p_xi_0 -= lambda * inputs.q_xi_0;
         self.descend(inputs, &point)
     }
+}
+
+fn first_leading(leaves: &Leaves, level: usize, layer: &[Page], lambda: &Factor, weights: &Weights) -> EF {
+    let by_page = weights.vectors.par_chunks(PAGE_PAIRS).take(pages(leaves, level));
+    let ends: Ends = if level == 0 {
+        let of_page = |scratch: &mut Vec<Page>, (index, weights)| {
+            compute(leaves, 0, index, &mut scratch[0], &mut []);
+            leading::<true>(&scratch[0], level, lambda, weights)
+        };
+        by_page.enumerate().map_init(scratch::<1>, of_page).sum()
+    } else {
+        by_page.zip(layer).map(|(weights, page)| leading::<false>(page, level, lambda, weights)).sum()
+    };
+    weights.total(&ends.leading)
+}
+
+fn fold_leaves(fold: &Fold, leaves: &Leaves, table: &mut [&mut Page]) -> Ends {
+    let into_page = |scratch: &mut Vec<Page>, (index, page): (usize, &mut &mut Page)| {
+        compute(leaves, 0, 2 * index, page, &mut []);
+        compute(leaves, 0, 2 * index + 1, &mut scratch[0], &mut []);
+        fold.apply(index, page, &scratch[0])
+    };
+    table.par_iter_mut().enumerate().map_init(scratch::<1>, into_page).sum()
+}
+
+fn fold_in_place(fold: &Fold, table: &mut Vec<&mut Page>, padding: &Page) -> Ends {
+    let ends = table.par_chunks_mut(2).enumerate().map(|(index, pair)| {
+        let (page, next) = pair.split_at_mut(1);
+        fold.apply(index, page[0], next.first().map_or(padding, |next| next))
+    });
+    let ends = ends.sum();
+    *table = table.drain(..).step_by(2).collect();
+    ends
 }

@@ -174,6 +174,13 @@ impl Quad {
         [Self(four!(at => parts[at][0])), Self(four!(at => parts[at][1]))]
     }
 
+    /// As `split`, but only the change from 0 to 1.
+    #[inline(always)]
+    pub fn slope(self, next: Self, splits: usize) -> Self {
+        let [low, high] = self.split(next, splits);
+        high - low
+    }
+
     /// As `split`, but with the first variable bound to `challenge`.
     #[inline(always)]
     pub fn fold(self, next: Self, splits: usize, challenge: &Factor) -> Self {

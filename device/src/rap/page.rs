@@ -3,12 +3,12 @@
 use openvm_stark_sdk::config::baby_bear_poseidon2::EF;
 
 use super::gate::{Ends, Gate};
-use super::lanes::Factor;
+use super::lanes::{Factor, Quad};
 use super::leaves::Leaves;
 use super::prefetch::prefetch;
 
 pub const PAGE_GATES: usize = 32;
-const HALF: usize = PAGE_GATES / 2;
+pub const PAGE_PAIRS: usize = PAGE_GATES / 2;
 const PREFETCH_GATES: usize = 4;
 
 pub type Page = [Gate; PAGE_GATES];
@@ -26,7 +26,7 @@ pub fn compute(leaves: &Leaves, level: usize, index: usize, page: &mut Page, scr
         return;
     }
     let (below, scratch) = scratch.split_first_mut().expect("there is a page for each level");
-    for (half, parents) in page.chunks_mut(HALF).enumerate() {
+    for (half, parents) in page.chunks_mut(PAGE_PAIRS).enumerate() {
         compute(leaves, level - 1, 2 * index + half, below, scratch);
         if level == 1 { raise::<true>(below, level, parents) } else { raise::<false>(below, level, parents) }
     }
@@ -43,49 +43,43 @@ pub fn raise<const BOTTOM: bool>(children: &Page, level: usize, parents: &mut [G
     }
 }
 
-/// What one pass needs to sum a round's polynomial over a layer, after it binds the round before if there is one.
-pub struct Pass<'a> {
+/// The page's share in the leading coefficient of the first round. `weights` are those of its pairs of gates.
+pub fn leading<const BOTTOM: bool>(page: &Page, level: usize, lambda: &Factor, weights: &[EF]) -> Ends {
+    let mut leading = Quad::ZERO;
+    for (pair, &weight) in page.as_chunks::<2>().0.iter().zip(weights) {
+        if !BOTTOM {
+            prefetch(pair, PREFETCH_GATES / 2);
+        }
+        let value = pair[0].narrowed::<BOTTOM>().leading(&pair[1].narrowed::<BOTTOM>(), level + 1, lambda);
+        leading = leading + value * &Factor::from(weight);
+    }
+    Ends { leading, ..Ends::ZERO }
+}
+
+/// Binds one round's variable, and in the same pass sums the next round's polynomial.
+pub struct Fold<'a> {
     /// Those of the gates that it reads.
     pub splits: usize,
-    /// Given until the stored gates have been batched, which the first fold does.
+    pub challenge: Factor,
+    /// Given to the first fold of a layer, which batches the gates that it writes.
     pub lambda: Option<Factor>,
-    /// Those of each pair of gates in the sum.
+    /// The next round's, for each pair of folded gates.
     pub weights: &'a [EF],
 }
 
-impl Pass<'_> {
-    /// The first round's sum over page `index`.
-    pub fn sum<const BOTTOM: bool>(&self, index: usize, page: &Page) -> Ends {
+impl Fold<'_> {
+    /// Folds `page` and `next` into `page`, which is then number `index`.
+    pub fn apply(&self, index: usize, page: &mut Page, next: &Page) -> Ends {
         let mut ends = Ends::ZERO;
-        for (pair, &weight) in page.as_chunks::<2>().0.iter().zip(&self.weights[index * HALF..]) {
-            if !BOTTOM {
-                prefetch(pair, PREFETCH_GATES / 2);
-            }
-            let first = self.batched(pair[0].narrowed::<BOTTOM>());
-            ends = ends + first.ends(&self.batched(pair[1].narrowed::<BOTTOM>()), self.splits, &weight.into());
-        }
-        ends
-    }
-
-    /// Folds `page` and `next` into `page`, which is then number `index`, and sums the next round over it.
-    pub fn fold(&self, challenge: &Factor, index: usize, page: &mut Page, next: &Page) -> Ends {
-        let mut ends = Ends::ZERO;
-        for (pair, &weight) in (0..HALF).zip(&self.weights[index * HALF..]) {
+        for (pair, &weight) in (0..PAGE_PAIRS).zip(&self.weights[index * PAGE_PAIRS..]) {
             for at in 2 * pair..2 * pair + 2 {
                 let read = |at: usize| if at < PAGE_GATES { &page[at] } else { &next[at % PAGE_GATES] };
                 (0..2).for_each(|side| prefetch(read((2 * at + side + PREFETCH_GATES).min(2 * PAGE_GATES - 1)), 0));
-                page[at] = self.batched(read(2 * at).fold(read(2 * at + 1), self.splits, challenge));
+                let folded = read(2 * at).fold(read(2 * at + 1), self.splits, &self.challenge);
+                page[at] = if let Some(lambda) = &self.lambda { folded.batched(lambda) } else { folded };
             }
             ends = ends + page[2 * pair].ends(&page[2 * pair + 1], self.splits + 1, &weight.into());
         }
         ends
-    }
-
-    #[inline(always)]
-    fn batched(&self, gate: Gate) -> Gate {
-        match &self.lambda {
-            Some(lambda) => gate.batched(lambda),
-            None => gate,
-        }
     }
 }
