@@ -40,6 +40,8 @@ pub struct Proved {
     pub aggregation_seconds: Option<f64>,
     /// Of the process.
     pub peak_bytes: u64,
+    /// The same before aggregation.
+    pub app_peak_bytes: u64,
     pub segments: usize,
     pub instructions: u64,
     #[serde(flatten)]
@@ -86,6 +88,7 @@ impl Set {
         };
         let (public_values, segments, sizes) =
             (proof.verify(&key, self.exe_commitment()?)?, proof.segments(), proof.sizes(&key));
+        let app_peak_bytes = peak_bytes();
 
         let (proof, aggregation_seconds) = if job.aggregate {
             let recursion = self.recursion(job.vm, &key, listener)?;
@@ -106,6 +109,7 @@ impl Set {
             trace_seconds: times.map(|times| times.traces.as_secs_f64()),
             aggregation_seconds,
             peak_bytes: peak_bytes(),
+            app_peak_bytes,
             segments,
             instructions,
             sizes,
