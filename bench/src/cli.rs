@@ -3,7 +3,6 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
@@ -48,6 +47,11 @@ impl<'a> Cli<'a> {
         let verified = self.run(&["verify", "proof"])?;
         ensure!(verified["public_values"] == *public_values, "a proof has other public values than its run");
         Ok(proved)
+    }
+
+    /// The proving time alone.
+    pub fn seconds(&self, input: &str, options: &[&str]) -> Result<f64> {
+        number(&self.run(&[&["prove", "--input", input], options].concat())?, "/seconds")
     }
 
     /// What the command prints, with the `wall_seconds` and `peak_bytes` of its process.

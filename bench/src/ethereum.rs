@@ -6,13 +6,16 @@ use anyhow::{Context, Result};
 use optiprof_datasets::ethereum::convert;
 use serde_json::Value;
 
-use crate::Args;
-use crate::cli::{Cli, GIB, ROOT, number, number_of};
+use crate::args::{Args, Part};
+use crate::cli::{GIB, number, number_of};
+use crate::prediction::Calibration;
+use crate::race::Race;
 use crate::report::{Report, Target};
+use crate::subject::Subject;
 
 const BLOCKS: &str = "OPTIPROF_BLOCKS";
 const TRAIN: [u64; 4] = [18_884_864, 21_230_867, 24_341_035, 24_628_607];
-const TEST: [u64; 3] = [21_429_063, 19_426_587, 24_647_140];
+pub const TEST: [u64; 3] = [21_429_063, 19_426_587, 24_647_140];
 /// The first block after the merge, years before the others.
 const DRIFT: u64 = 15_537_394;
 const STRESS: u64 = 23_879_620;
@@ -21,27 +24,28 @@ const STRESS: u64 = 23_879_620;
 const LADDER: [(&[&str], f64); 3] = [
     (&["--unbounded", "--no-optimism", "--no-superblocks"], 3.8),
     (&["--unbounded", "--no-superblocks"], 5.4),
-    (&["--unbounded"], 8.0),
+    (&["--unbounded"], 9.6),
 ];
-const MIN_RISCV_CELLS: f64 = 4.0;
-const MIN_SPEEDUP: f64 = 1.7;
+const MIN_RISCV_CELLS: f64 = 4.8;
+const SPEEDUP: Target = Target::AtLeast(2.2);
 const MAX_PROVING_GIB: f64 = 16.0;
 /// For `record` and `synthesize` together.
 const MAX_TRAINING_SECONDS: f64 = 300.0;
 const MAX_TRAINING_GIB: f64 = 6.0;
 const PARTS: [&str; 6] = ["fused", "fallback", "precompiles", "memory", "tables", "padding"];
 
-pub const SETTINGS: [&str; 4] = ["--log-stacked-height", "21", "--max-memory", "16"];
+pub const MEMORY: [&str; 2] = ["--max-memory", "16"];
 
-/// Writes the folders `train`, `test`, `drift` and `stress`, and records the first.
-pub fn record(cli: &Cli) -> Result<Value> {
+/// Writes the folders `train`, `test`, `drift` and `stress`.
+pub fn write_inputs(folder: &Path) -> Result<()> {
     let missing = || format!("{BLOCKS} is not set. Set it to a folder with the blocks that docs/benchmarks.md lists");
     let saved = PathBuf::from(std::env::var_os(BLOCKS).with_context(missing)?);
-    for (part, blocks) in [("train", &TRAIN[..]), ("test", &TEST), ("drift", &[DRIFT]), ("stress", &[STRESS])] {
-        write_blocks(&saved, blocks, &cli.folder.path().join(part))?;
-    }
-    let (elf, config) = (format!("{ROOT}/guests/bin/ethereum.elf"), format!("{ROOT}/guests/ethereum/openvm.toml"));
-    cli.run(&["record", &elf, "--config", &config, "--input", "train"])
+    let parts = [("train", &TRAIN[..]), ("test", &TEST), ("drift", &[DRIFT]), ("stress", &[STRESS])];
+    parts.into_iter().try_for_each(|(part, blocks)| write_blocks(&saved, blocks, &folder.join(part)))
+}
+
+pub fn test_input(block: u64) -> String {
+    format!("test/{block}.bin")
 }
 
 fn write_blocks(saved: &Path, blocks: &[u64], folder: &Path) -> Result<()> {
@@ -52,42 +56,41 @@ fn write_blocks(saved: &Path, blocks: &[u64], folder: &Path) -> Result<()> {
     Ok(())
 }
 
-pub fn measure(cli: &Cli, args: &Args, report: &mut Report) -> Result<()> {
-    let recorded = record(cli)?;
+pub fn measure(subject: &Subject, args: &Args, calibration: &mut Calibration, report: &mut Report) -> Result<()> {
     let mut rung = |options: &[&str], least: f64| -> Result<[Value; 2]> {
         report.section([&["ethereum"], options].concat().join(" "));
-        let made = cli.run(&[&["synthesize"], &SETTINGS[..], options].concat())?;
-        let measured = cli.run(&["measure", "--input", "test"])?;
+        let made = subject.synthesize(options)?;
+        let measured = subject.measure("test")?;
         report.add("riscv_cells", number(&measured, "/factors/riscv_cells")?, Target::AtLeast(least));
-        report.note("drift_riscv_cells", number(&cli.run(&["measure", "--input", "drift"])?, "/factors/riscv_cells")?);
+        report.note("drift_riscv_cells", number(&subject.measure("drift")?, "/factors/riscv_cells")?);
         for name in ["chips", "hit_rate", "coverage"] {
             report.note(name, number(&measured, &format!("/{name}"))?);
         }
         report.add("rejected_chips", number_of(&made, "rejected"), Target::AtMost(0.0));
         Ok([made, measured])
     };
-    for (options, least) in LADDER.into_iter().filter(|_| !args.no_ladder) {
+    for (options, least) in LADDER.into_iter().filter(|_| args.runs(Part::Ladder)) {
         rung(options, least)?;
     }
     let [made, measured] = rung(&[], MIN_RISCV_CELLS)?;
-    let of_training = |key: &str| Ok::<_, anyhow::Error>([number(&recorded, key)?, number(&made, key)?]);
+    let of_training = |key: &str| Ok::<_, anyhow::Error>([number(&subject.recorded, key)?, number(&made, key)?]);
     report.add("training_seconds", of_training("/wall_seconds")?.iter().sum(), Target::AtMost(MAX_TRAINING_SECONDS));
     let peak = of_training("/peak_bytes")?.into_iter().fold(0.0, f64::max);
     report.add("training_peak_gib", peak / GIB, Target::AtMost(MAX_TRAINING_GIB));
 
     for (index, block) in TEST.into_iter().enumerate().take(2) {
-        let input = format!("test/{block}.bin");
+        let input = &test_input(block);
         let mut inputs = measured["inputs"].as_array().into_iter().flatten();
-        let sizes = inputs.find(|found| found["name"] == *input).context("optiprof left out a block")?;
+        let sizes = inputs.find(|found| found["name"] == **input).context("optiprof left out a block")?;
         report.section(format!("ethereum block {block}"));
         report_sizes(sizes, report)?;
-        if !args.no_prove {
-            race(cli, &input, sizes, index == 0 && args.aggregate, report)?;
-        }
+        let aggregate = index == 0 && args.aggregate;
+        let race = Race { subject, input, sizes, aggregate, speedup: SPEEDUP, max_gib: MAX_PROVING_GIB };
+        race.run(args, calibration, report)?;
     }
     if args.stress {
         report.section(format!("ethereum block {STRESS}"));
-        let measured = cli.run(&["measure", "--input", "stress"])?;
+        let measured = subject.measure("stress")?;
         report_sizes(&measured["inputs"][0], report)?;
         report.note("measure_seconds", number(&measured, "/wall_seconds")?);
         report.add("measure_peak_gib", number(&measured, "/peak_bytes")? / GIB, Target::AtMost(MAX_TRAINING_GIB));
@@ -97,7 +100,7 @@ pub fn measure(cli: &Cli, args: &Args, report: &mut Report) -> Result<()> {
 
 fn report_sizes(sizes: &Value, report: &mut Report) -> Result<()> {
     report.note("instructions_millions", number(sizes, "/instructions")? / 1e6);
-    for name in ["riscv_cells", "cells", "messages"] {
+    for name in ["riscv_cells", "cells", "messages", "cost"] {
         report.note(name, number(sizes, &format!("/factors/{name}"))?);
     }
     for side in ["stock", "optimised"] {
@@ -107,21 +110,5 @@ fn report_sizes(sizes: &Value, report: &mut Report) -> Result<()> {
             report.note(&format!("{side}_{part}_millions"), cost / 1e6);
         }
     }
-    Ok(())
-}
-
-fn race(cli: &Cli, input: &str, sizes: &Value, aggregate: bool, report: &mut Report) -> Result<()> {
-    let mut prove = |side: &str, options: &[&str]| -> Result<f64> {
-        let proved = cli.prove(input, options, &sizes["public_values"])?;
-        report.note(&format!("{side}seconds"), number(&proved, "/seconds")?);
-        if let Ok(seconds) = number(&proved, "/aggregation_seconds") {
-            report.note("aggregation_seconds", seconds);
-        }
-        report.add(&format!("{side}peak_gib"), number(&proved, "/peak_bytes")? / GIB, Target::AtMost(MAX_PROVING_GIB));
-        number(&proved, "/seconds")
-    };
-    let ours = prove("", if aggregate { &["--aggregate"] } else { &[] })?;
-    let stock = prove("stock_", &["--stock"])?;
-    report.add("speedup", stock / ours, Target::AtLeast(MIN_SPEEDUP));
     Ok(())
 }

@@ -3,74 +3,98 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::Args;
-use crate::cli::{Cli, GIB, ROOT, number, number_of};
+use crate::args::{Args, Part};
+use crate::cli::{number, number_of};
+use crate::prediction::Calibration;
+use crate::race::Race;
 use crate::report::{Report, Target};
-use crate::workloads::{
-    MAX_CHECK_SHARE, MAX_PEAK_GIB, MAX_SLOWDOWN, MAX_SYNTHESIZE_SECONDS, MIN_INSTRUCTIONS, MIN_RECORD_RATE, Workload,
-};
+use crate::subject::Subject;
+use crate::workloads::Workload;
 
-pub const SETTINGS: [&str; 2] = ["--log-stacked-height", "21"];
+const MIN_MILLION_INSTRUCTIONS: f64 = 20.0;
+/// In millions of instructions a second, on one core.
+const MIN_RECORD_RATE: f64 = 20.0;
+const MAX_SYNTHESIZE_SECONDS: f64 = 20.0;
+/// Of the time of `synthesize`.
+const MAX_CHECK_SHARE: f64 = 0.25;
+/// The share of the gain in the whole proof's cost that must be left on an input ten times as large.
+const MIN_GAIN_KEPT: f64 = 0.9;
+/// The default of `--max-memory`.
+const MAX_PEAK_GIB: f64 = 12.0;
 
-/// Writes the workload's inputs, and records those in `train`.
-pub fn record(workload: &Workload, cli: &Cli) -> Result<Value> {
-    workload.write_inputs(cli.folder.path())?;
-    let elf = format!("{ROOT}/guests/bin/{}.elf", workload.guest.name());
-    cli.on_one_core(&["record", &elf, "--input", "train"])
+pub fn measure(
+    workload: &Workload,
+    subject: &Subject,
+    args: &Args,
+    calibration: &mut Calibration,
+    report: &mut Report,
+) -> Result<()> {
+    report.section(workload.guest.name());
+    report_training(&subject.recorded, &subject.synthesize(&[])?, report)?;
+    let measured = subject.measure("test")?;
+    report_sizes(workload, &measured, report)?;
+    if args.runs(Part::Check) {
+        report.note("check_seconds", number(&subject.cli.run(&["check"])?, "/seconds")?);
+    }
+    if args.runs(Part::Tenfold) {
+        tenfold(workload, subject, &measured, report)?;
+    }
+    if args.runs(Part::Short) {
+        short(workload, subject, report)?;
+    }
+    let (sizes, aggregate) = (&measured["inputs"][0], args.aggregate);
+    let race = Race { subject, input: "test", sizes, aggregate, speedup: workload.speedup, max_gib: MAX_PEAK_GIB };
+    race.run(args, calibration, report)?;
+    // These replace the set, so they come last.
+    for option in ["--no-optimism", "--no-superblocks"].into_iter().filter(|_| args.runs(Part::Ladder)) {
+        subject.synthesize(&[option])?;
+        let gain = riscv_cells(&measured)? / riscv_cells(&subject.measure("test")?)?;
+        report.add(&format!("against_{}", option[2..].replace('-', "_")), gain, workload.ablation);
+    }
+    Ok(())
 }
 
-pub fn measure(workload: &Workload, cli: &Cli, args: &Args, report: &mut Report) -> Result<()> {
-    report.section(workload.guest.name());
-    let mut add = |name, value, target| report.add(name, value, target);
-    let recorded = record(workload, cli)?;
-    let synthesize = |extra: &[&str]| -> Result<[Value; 2]> {
-        let made = cli.run(&[&["synthesize"], &SETTINGS[..], extra].concat())?;
-        Ok([made, cli.run(&["measure", "--input", "test"])?])
-    };
-    let ([_, careful], [_, blocks], [made, measured]) =
-        (synthesize(&["--no-optimism"])?, synthesize(&["--no-superblocks"])?, synthesize(&[])?);
+fn riscv_cells(measured: &Value) -> Result<f64> {
+    number(measured, "/factors/riscv_cells")
+}
 
-    let riscv_cells = |measured| number(measured, "/factors/riscv_cells");
-    let ablation = workload.ablation.map_or(Target::None, Target::AtLeast);
-    add("instructions_millions", number(&measured, "/inputs/0/instructions")? / 1e6, Target::AtLeast(MIN_INSTRUCTIONS));
-    add("chips", number(&measured, "/chips")?, Target::None);
-    add("riscv_cells", riscv_cells(&measured)?, Target::AtLeast(workload.riscv_cells));
-    add("against_no_optimism", riscv_cells(&measured)? / riscv_cells(&careful)?, ablation);
-    add("against_no_superblocks", riscv_cells(&measured)? / riscv_cells(&blocks)?, ablation);
-    add("cells", number(&measured, "/factors/cells")?, Target::None);
-    add("messages", number(&measured, "/factors/messages")?, Target::None);
-    add("hit_rate", number(&measured, "/hit_rate")?, Target::AtLeast(workload.hit_rate));
-    add("coverage", number(&measured, "/coverage")?, Target::None);
-    let record_rate = number(&recorded, "/instructions")? / number(&recorded, "/seconds")? / 1e6;
-    add("record_millions_a_second", record_rate, Target::AtLeast(MIN_RECORD_RATE));
-    add("synthesize_seconds", number(&made, "/seconds")?, Target::AtMost(MAX_SYNTHESIZE_SECONDS));
-    add(
-        "checker_share",
-        number(&made, "/check_seconds")? / number(&made, "/seconds")?,
-        Target::AtMost(MAX_CHECK_SHARE),
-    );
-    add("rejected_chips", number_of(&made, "rejected"), Target::AtMost(0.0));
-    add("check_seconds", number(&cli.run(&["check"])?, "/seconds")?, Target::None);
-    let short = |extra: &[&str]| number(&cli.run(&[&["prove", "--input", "short"], extra].concat())?, "/seconds");
-    let stock = short(&["--stock"])?;
-    add("short_stock_seconds", stock, Target::None);
-    add("short_seconds", short(&[])?, Target::AtMost((stock * MAX_SLOWDOWN[0]).max(stock + MAX_SLOWDOWN[1])));
-    if args.no_prove {
-        return Ok(());
-    }
+fn report_training(recorded: &Value, made: &Value, report: &mut Report) -> Result<()> {
+    let record_rate = number(recorded, "/instructions")? / number(recorded, "/seconds")? / 1e6;
+    report.add("record_millions_a_second", record_rate, Target::AtLeast(MIN_RECORD_RATE));
+    let seconds = number(made, "/seconds")?;
+    report.add("synthesize_seconds", seconds, Target::AtMost(MAX_SYNTHESIZE_SECONDS));
+    report.add("checker_share", number(made, "/check_seconds")? / seconds, Target::AtMost(MAX_CHECK_SHARE));
+    report.add("rejected_chips", number_of(made, "rejected"), Target::AtMost(0.0));
+    Ok(())
+}
 
-    let prove = |extra: &[&str]| cli.prove("test", extra, &measured["inputs"][0]["public_values"]);
-    let (stock, ours) = (prove(&["--stock"])?, prove(&[])?);
-    let gib = |proved| number(proved, "/peak_bytes").map(|bytes| bytes / GIB);
-    add("stock_seconds", number(&stock, "/seconds")?, Target::None);
-    add("seconds", number(&ours, "/seconds")?, Target::None);
-    add("speedup", number(&stock, "/seconds")? / number(&ours, "/seconds")?, Target::AtLeast(workload.speedup));
-    add("stock_peak_gib", gib(&stock)?, Target::None);
-    add("peak_gib", gib(&ours)?, Target::AtMost(MAX_PEAK_GIB));
-    if args.aggregate {
-        let aggregated = prove(&["--aggregate"])?;
-        add("aggregation_seconds", number(&aggregated, "/aggregation_seconds")?, Target::None);
-        add("aggregation_peak_gib", gib(&aggregated)?, Target::None);
+fn report_sizes(workload: &Workload, measured: &Value, report: &mut Report) -> Result<()> {
+    let millions = number(measured, "/inputs/0/instructions")? / 1e6;
+    report.add("instructions_millions", millions, Target::AtLeast(MIN_MILLION_INSTRUCTIONS));
+    report.note("chips", number(measured, "/chips")?);
+    report.add("riscv_cells", riscv_cells(measured)?, workload.riscv_cells);
+    for name in ["cells", "messages", "cost"] {
+        report.note(name, number(measured, &format!("/factors/{name}"))?);
     }
+    report.add("hit_rate", number(measured, "/hit_rate")?, workload.hit_rate);
+    report.note("coverage", number(measured, "/coverage")?);
+    Ok(())
+}
+
+fn tenfold(workload: &Workload, subject: &Subject, of_test: &Value, report: &mut Report) -> Result<()> {
+    workload.write_unprofiled(&subject.cli.folder.path().join("tenfold"), 10 * workload.test_bytes)?;
+    let measured = subject.measure("tenfold")?;
+    report.note("tenfold_instructions_millions", number(&measured, "/inputs/0/instructions")? / 1e6);
+    report.add("tenfold_riscv_cells", riscv_cells(&measured)?, workload.riscv_cells);
+    let least = MIN_GAIN_KEPT * number(of_test, "/factors/cost")?;
+    report.add("tenfold_cost", number(&measured, "/factors/cost")?, Target::AtLeast(least));
+    Ok(())
+}
+
+fn short(workload: &Workload, subject: &Subject, report: &mut Report) -> Result<()> {
+    workload.write_unprofiled(&subject.cli.folder.path().join("short"), workload.short_bytes)?;
+    let stock = subject.cli.seconds("short", &["--stock"])?;
+    report.note("short_stock_seconds", stock);
+    report.add("short_seconds", subject.cli.seconds("short", &[])?, Target::AtMost(stock));
     Ok(())
 }

@@ -1,67 +1,62 @@
 //! Measures optiprof against stock OpenVM, through its command line, on inputs that were not profiled.
 
+mod args;
 mod cli;
+mod corpus;
 mod ethereum;
+mod fit;
 mod generated;
+mod prediction;
+mod race;
 mod report;
+mod subject;
 mod sweep;
+mod techniques;
+mod weights;
 mod workloads;
 
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use args::{Args, Command};
 use clap::Parser;
-use cli::Cli;
-use optiprof_datasets::Guest;
+use prediction::Calibration;
 use report::Report;
-use workloads::WORKLOADS;
+use subject::Subject;
+use workloads::Workload;
 
-/// Measures each guest against its targets. The exit status is 1 if one is missed.
-#[derive(Parser)]
-struct Args {
-    /// ethereum reads its blocks from the folder in OPTIPROF_BLOCKS [default: json, regex, sort and sha256]
-    guests: Vec<Guest>,
-    /// Skip the long proofs, which take nearly all of the time
-    #[arg(long)]
-    no_prove: bool,
-    /// Also aggregate each guest's optimised proof
-    #[arg(long, conflicts_with = "no_prove")]
-    aggregate: bool,
-    /// For ethereum, skip the unbounded sets
-    #[arg(long)]
-    no_ladder: bool,
-    /// For ethereum, also measure a block of ten billion instructions
-    #[arg(long)]
-    stress: bool,
-    /// Measure other values of --min-hit and --max-chips against the defaults, and nothing else
-    #[arg(long, conflicts_with_all = ["aggregate", "stress"])]
-    sweep: bool,
-    /// Print one JSON object
-    #[arg(long)]
-    json: bool,
-}
-
-fn main() -> Result<ExitCode> {
+fn main() -> ExitCode {
     let args = Args::parse();
-    let generated = WORKLOADS.map(|workload| workload.guest);
-    let guests = if args.guests.is_empty() { &generated[..] } else { &args.guests };
-    let is_known = |guest: &Guest| *guest == Guest::Ethereum || generated.contains(guest);
-    ensure!(guests.iter().all(is_known), "only ethereum, json, regex, sort and sha256 have benchmarks");
-    let (binary, mut report) = (cli::build()?, Report::new(args.json));
-    for &guest in guests {
-        let (cli, report) = (&Cli::new(&binary)?, &mut report);
-        match (WORKLOADS.iter().find(|workload| workload.guest == guest), args.sweep) {
-            (Some(workload), false) => generated::measure(workload, cli, &args, report)?,
-            (Some(workload), true) => {
-                generated::record(workload, cli)?;
-                sweep::sweep(cli, &guest.name(), &generated::SETTINGS, report)?;
-            }
-            (None, false) => ethereum::measure(cli, &args, report)?,
-            (None, true) => {
-                ethereum::record(cli)?;
-                sweep::sweep(cli, &guest.name(), &ethereum::SETTINGS, report)?;
-            }
+    let mut report = Report::new(args.json, !args.default_height);
+    match run(&args, &mut report) {
+        Ok(()) => ExitCode::from(u8::from(!report.finish())),
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(2)
         }
     }
-    Ok(ExitCode::from(u8::from(!report.finish())))
+}
+
+fn run(args: &Args, report: &mut Report) -> Result<()> {
+    match &args.command {
+        Some(Command::Corpus { file }) => corpus::measure(file, report),
+        Some(Command::Techniques { guests, only }) => techniques::measure(&args.binary()?, guests, only, report),
+        Some(Command::Weights) => weights::measure(&args.binary()?, report),
+        None => measure_guests(args, report),
+    }
+}
+
+fn measure_guests(args: &Args, report: &mut Report) -> Result<()> {
+    let binary = args.binary()?;
+    let mut calibration = Calibration::new(&binary);
+    for guest in args.guests() {
+        let mut subject = Subject::new(&binary, guest)?;
+        subject.has_default_height = args.default_height;
+        match Workload::of(guest) {
+            _ if args.sweep => sweep::sweep(&subject, report)?,
+            Some(workload) => generated::measure(&workload, &subject, args, &mut calibration, report)?,
+            None => ethereum::measure(&subject, args, &mut calibration, report)?,
+        }
+    }
+    Ok(())
 }

@@ -1,71 +1,83 @@
 //! What is measured, and the targets.
 
+use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use optiprof_datasets::Guest;
+use optiprof_datasets::{Guest, signatures};
 
-/// In millions.
-pub const MIN_INSTRUCTIONS: f64 = 10.0;
-/// In millions of instructions a second, on one core.
-pub const MIN_RECORD_RATE: f64 = 20.0;
-pub const MAX_SYNTHESIZE_SECONDS: f64 = 20.0;
-/// Of the time of `synthesize`.
-pub const MAX_CHECK_SHARE: f64 = 0.25;
-/// Any proof may take this many times as long as stock, or else this many seconds longer.
-pub const MAX_SLOWDOWN: [f64; 2] = [1.05, 1.0];
-pub const MAX_PEAK_GIB: f64 = 12.0;
+use crate::report::Target::{self, AtLeast};
 
 /// The sizes of the training inputs, in hundredths of the test input's. Their seeds count from `TRAIN_SEED`.
 const TRAIN_SIZES: [usize; 6] = [10, 20, 30, 40, 50, 60];
 const TRAIN_SEED: u64 = 100;
-const SHORT_BYTES: usize = 100;
 const TEST_SEED: u64 = 2025;
 
+#[derive(Clone, Copy)]
 pub struct Workload {
     pub guest: Guest,
-    test_bytes: usize,
-    pub riscv_cells: f64,
-    /// The least gain in RISC-V cells over `--no-optimism`, and over `--no-superblocks`.
-    pub ablation: Option<f64>,
-    pub speedup: f64,
-    pub hit_rate: f64,
+    pub test_bytes: usize,
+    pub short_bytes: usize,
+    pub speedup: Target,
+    pub riscv_cells: Target,
+    /// The gain in RISC-V cells over `--no-optimism`, and over `--no-superblocks`.
+    pub ablation: Target,
+    pub hit_rate: Target,
 }
 
-const BRANCHY: Workload = Workload {
-    guest: Guest::Json,
-    test_bytes: 0,
-    riscv_cells: 7.0,
-    ablation: Some(1.25),
-    speedup: 3.5,
-    hit_rate: 0.93,
-};
-
-pub const WORKLOADS: [Workload; 4] = [
-    Workload { guest: Guest::Json, test_bytes: 250_000, ..BRANCHY },
-    Workload { guest: Guest::Regex, test_bytes: 400_000, ..BRANCHY },
-    Workload { guest: Guest::Sort, test_bytes: 300_000, ..BRANCHY },
+/// Each test input takes just over 20 million instructions.
+pub const WORKLOADS: [Workload; 9] = [
     Workload {
-        guest: Guest::Sha256,
-        test_bytes: 200_000,
-        riscv_cells: 14.0,
-        ablation: None,
-        speedup: 6.0,
-        hit_rate: 0.99,
+        riscv_cells: AtLeast(14.0),
+        hit_rate: AtLeast(0.99),
+        ..Workload::new(Guest::Sha256, 325_000).time(23.0)
     },
+    Workload::new(Guest::Keccak, 159_000).time(23.0),
+    Workload::new(Guest::Regex, 570_000).time(7.0).cells(12.0).branchy(),
+    Workload::new(Guest::Sort, 460_000).time(7.0).cells(12.0).branchy(),
+    Workload::new(Guest::Json, 310_000).time(5.0).cells(12.0).branchy(),
+    Workload::new(Guest::Inflate, 150_000).time(5.0).cells(12.0),
+    Workload::new(Guest::U256, 110_000).time(6.0).cells(10.0),
+    Workload::new(Guest::Matmul, 96_000).time(6.0).cells(10.0),
+    // A signature takes over 11 million, so the short run has none.
+    Workload { short_bytes: 0, ..Workload::new(Guest::Ecrecover, 2 * signatures::RECORD_BYTES).time(5.0).cells(10.0) },
 ];
 
 impl Workload {
-    /// Writes the folder `train` and the files `test` and `short`.
+    /// With no targets.
+    pub const fn new(guest: Guest, test_bytes: usize) -> Self {
+        let none = Target::None;
+        Self { guest, test_bytes, short_bytes: 100, speedup: none, riscv_cells: none, ablation: none, hit_rate: none }
+    }
+
+    const fn time(self, factor: f64) -> Self {
+        Self { speedup: AtLeast(factor), ..self }
+    }
+
+    const fn cells(self, factor: f64) -> Self {
+        Self { riscv_cells: AtLeast(factor), ..self }
+    }
+
+    const fn branchy(self) -> Self {
+        Self { ablation: AtLeast(1.25), hit_rate: AtLeast(0.93), ..self }
+    }
+
+    pub fn of(guest: Guest) -> Option<Self> {
+        WORKLOADS.into_iter().find(|workload| workload.guest == guest)
+    }
+
+    /// Writes the folder `train` and the file `test`.
     pub fn write_inputs(&self, folder: &Path) -> Result<()> {
-        std::fs::create_dir(folder.join("train"))?;
+        fs::create_dir(folder.join("train"))?;
         for (size, seed) in TRAIN_SIZES.into_iter().zip(TRAIN_SEED..) {
-            std::fs::write(
-                folder.join(format!("train/{seed}")),
-                self.guest.generate(self.test_bytes * size / 100, seed),
-            )?;
+            // Less than one signature would train nothing.
+            let bytes = (self.test_bytes * size / 100).max(signatures::RECORD_BYTES);
+            fs::write(folder.join(format!("train/{seed}")), self.guest.generate(bytes, seed))?;
         }
-        std::fs::write(folder.join("short"), self.guest.generate(SHORT_BYTES, TEST_SEED))?;
-        Ok(std::fs::write(folder.join("test"), self.guest.generate(self.test_bytes, TEST_SEED))?)
+        self.write_unprofiled(&folder.join("test"), self.test_bytes)
+    }
+
+    pub fn write_unprofiled(&self, file: &Path, bytes: usize) -> Result<()> {
+        Ok(fs::write(file, self.guest.generate(bytes, TEST_SEED))?)
     }
 }

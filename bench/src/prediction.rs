@@ -1,0 +1,68 @@
+//! Proving time as the cost model predicts it, from what `measure` counts and from the speed of this host.
+
+use std::path::Path;
+
+use anyhow::Result;
+use optiprof_chip::cost;
+use optiprof_datasets::Guest;
+use serde_json::Value;
+
+use crate::cli::number;
+use crate::subject::Subject;
+use crate::workloads::Workload;
+
+/// What `measure` counts, and the cost model's weight for one of each.
+pub const WEIGHTS: [(&str, f32); 5] = [
+    ("cells", cost::CELL),
+    ("messages", cost::MESSAGE),
+    ("message_fields", cost::FIELD),
+    ("constraint_nodes", cost::NODE),
+    ("segments", cost::SEGMENT),
+];
+
+/// In the order of [`WEIGHTS`].
+pub type Counts = [f64; WEIGHTS.len()];
+
+/// A guest that has no benchmark, so no proof is predicted from its own time or from its own chips.
+const REFERENCE: Workload = Workload::new(Guest::Divide, 400_000);
+
+/// Of our proof of one input, from that input's entry in the answer of `measure`.
+pub fn counts(sizes: &Value) -> Result<Counts> {
+    let mut counts = Counts::default();
+    for (count, (name, _)) in counts.iter_mut().zip(WEIGHTS) {
+        *count = number(sizes, &format!("/optimised/{name}"))?;
+    }
+    Ok(counts)
+}
+
+/// In cells.
+pub fn modelled_cost(counts: &Counts) -> f64 {
+    counts.iter().zip(WEIGHTS).map(|(count, (_, weight))| count * f64::from(weight)).sum()
+}
+
+/// Finds the host's speed by a short proof.
+pub struct Calibration<'a> {
+    binary: &'a Path,
+    /// The reference's set and the cost of its proof, made on first use.
+    reference: Option<(Subject<'a>, f64)>,
+}
+
+impl<'a> Calibration<'a> {
+    pub fn new(binary: &'a Path) -> Self {
+        Self { binary, reference: None }
+    }
+
+    /// Proves the reference again each time, since a host's speed drifts over a long run.
+    pub fn seconds(&mut self, sizes: &Value) -> Result<f64> {
+        let (subject, cost) = match &mut self.reference {
+            Some(reference) => reference,
+            none => {
+                let subject = Subject::generated(self.binary, &REFERENCE)?;
+                subject.synthesize(&[])?;
+                let cost = modelled_cost(&counts(&subject.measure("test")?["inputs"][0])?);
+                none.insert((subject, cost))
+            }
+        };
+        Ok(modelled_cost(&counts(sizes)?) / *cost * subject.cli.seconds("test", &[])?)
+    }
+}

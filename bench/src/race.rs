@@ -1,0 +1,78 @@
+//! The long proofs of one input, ours and stock's. Each side proves once, and every figure is taken from that proof.
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::args::{Args, Part};
+use crate::cli::{GIB, number};
+use crate::prediction::Calibration;
+use crate::report::{Report, Target};
+use crate::subject::Subject;
+
+/// Of the proving time, for guards and execution.
+const MAX_EXECUTION_SHARE: f64 = 0.1;
+const PREDICTED_OVER_REAL: Target = Target::Between(0.8, 1.2);
+
+pub struct Race<'a> {
+    pub subject: &'a Subject<'a>,
+    pub input: &'a str,
+    /// What `measure` gives for the input.
+    pub sizes: &'a Value,
+    pub aggregate: bool,
+    pub speedup: Target,
+    /// The set's allowance of memory.
+    pub max_gib: f64,
+}
+
+struct Side {
+    proved: Value,
+    seconds: f64,
+    /// With aggregation, if there is any.
+    total_seconds: f64,
+    /// Of the app proof.
+    peak_gib: f64,
+}
+
+impl Race<'_> {
+    pub fn run(&self, args: &Args, calibration: &mut Calibration, report: &mut Report) -> Result<()> {
+        let ours = args.runs(Part::Ours).then(|| self.ours(calibration, report)).transpose()?;
+        let stock = args.runs(Part::Stock).then(|| self.prove("stock_", &["--stock"], report)).transpose()?;
+        let Some((ours, stock)) = ours.zip(stock) else { return Ok(()) };
+        report.add("speedup", stock.seconds / ours.seconds, self.speedup);
+        report.add("peak_over_stock", ours.peak_gib / stock.peak_gib, Target::AtMost(1.0));
+        if self.aggregate {
+            report.add("total_speedup", stock.total_seconds / ours.total_seconds, Target::AtLeast(1.0));
+        }
+        Ok(())
+    }
+
+    fn ours(&self, calibration: &mut Calibration, report: &mut Report) -> Result<Side> {
+        let side = self.prove("", &[], report)?;
+        let execution = number(&side.proved, "/execution_seconds")?;
+        report.add("execution_share", execution / side.seconds, Target::AtMost(MAX_EXECUTION_SHARE));
+        // The weight of a segment holds for one height.
+        if !self.subject.has_default_height {
+            report.add("predicted_over_real", calibration.seconds(self.sizes)? / side.seconds, PREDICTED_OVER_REAL);
+        }
+        Ok(side)
+    }
+
+    fn prove(&self, prefix: &str, options: &[&str], report: &mut Report) -> Result<Side> {
+        let options = [options, if self.aggregate { &["--aggregate"] } else { &[] }].concat();
+        let proved = self.subject.cli.prove(self.input, &options, &self.sizes["public_values"])?;
+        let mut add = |name: &str, value, target| report.add(&format!("{prefix}{name}"), value, target);
+        let (seconds, process_gib) = (number(&proved, "/seconds")?, number(&proved, "/peak_bytes")? / GIB);
+        let (aggregation, peak_gib) = match self.aggregate {
+            true => (number(&proved, "/aggregation_seconds")?, number(&proved, "/app_peak_bytes")? / GIB),
+            false => (0.0, process_gib),
+        };
+        add("seconds", seconds, Target::None);
+        add("peak_gib", peak_gib, Target::AtMost(self.max_gib));
+        if self.aggregate {
+            add("aggregation_seconds", aggregation, Target::None);
+            add("total_seconds", seconds + aggregation, Target::None);
+            add("total_peak_gib", process_gib, Target::AtMost(self.max_gib));
+        }
+        Ok(Side { proved, seconds, total_seconds: seconds + aggregation, peak_gib })
+    }
+}
