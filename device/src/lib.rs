@@ -3,17 +3,20 @@
 //! It sends the messages that OpenVM's own prover would, so OpenVM's verifier checks its proofs and nothing here is
 //! trusted. It differs in how it computes them: in vector lanes, and with few passes over memory.
 
+mod engine;
 mod pcs;
 mod rap;
 mod transcript;
 
+pub use engine::Engine;
 use openvm_cpu_backend::{CpuBackend, CpuProverError};
 use openvm_stark_backend::FiatShamirTranscript;
 use openvm_stark_backend::proof::{Proof, TraceVData};
 use openvm_stark_backend::prover::{DeviceMultiStarkProvingKey, ProvingContext};
-use openvm_stark_sdk::config::baby_bear_poseidon2::{BabyBearPoseidon2Config, Digest, EF, F};
-use p3_field::{ExtensionField, Field, PackedValue, PrimeCharacteristicRing};
+use openvm_stark_sdk::config::baby_bear_poseidon2::{BabyBearPoseidon2Config, Digest, F};
+use p3_field::{Field, PackedValue, PrimeCharacteristicRing};
 use p3_util::log2_strict_usize;
+pub use pcs::commit_trace;
 pub use transcript::Transcript;
 
 pub type Config = BabyBearPoseidon2Config;
@@ -24,9 +27,6 @@ pub type Error = CpuProverError;
 
 /// One base field element in each lane.
 type Packed = <F as Field>::Packing;
-/// One extension field element in each lane, held as four vectors of coefficients.
-#[allow(dead_code)]
-type PackedExt = <EF as ExtensionField<F>>::ExtensionPacking;
 const LANES: usize = Packed::WIDTH;
 
 /// Proves that `traces` satisfy the AIRs of `key`, under the key's parameters.

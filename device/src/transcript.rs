@@ -31,7 +31,7 @@ impl Default for Transcript {
 impl Transcript {
     /// The least of the `LANES` candidates from `first` on, after which the next sample ends in `bits` zeros.
     fn witness_from(&self, first: usize, bits: usize) -> Option<F> {
-        let candidates = Packed::from_fn(|lane| F::from_usize(first + lane));
+        let candidates = Packed::from_fn(|lane| F::new((first + lane) as u32));
         let mut state = self.0.state().map(Packed::from);
         state[self.0.absorb_idx()] = candidates;
         // Whether or not the candidate fills the rate, one permutation comes before the sample.

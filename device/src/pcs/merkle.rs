@@ -10,16 +10,18 @@ use openvm_stark_backend::SystemParams;
 use openvm_stark_backend::poly_common::horner_eval;
 use openvm_stark_sdk::config::baby_bear_poseidon2::{DIGEST_SIZE, Digest, F, poseidon2_perm};
 use p3_field::{PackedValue, PrimeCharacteristicRing, TwoAdicField};
+use p3_matrix::dense::RowMajorMatrix;
 use p3_symmetric::Permutation;
 use p3_util::reverse_slice_index_bits;
 use rayon::prelude::*;
 
-use super::dft::{butterflies, descend, point, reduce, remainders};
-use super::lanes::transpose;
+use super::dft::{Tiles, descend, evaluate, point, reduce, remainders};
 use crate::{LANES, Packed};
 
 /// A block has at least so many rows, if the codeword does, to give every thread some.
-const BLOCK_ROWS: usize = 1 << 15;
+const BLOCK_ROWS: usize = 1 << 16;
+/// The points that one lane finishes by itself, unless a leaf has more. No machine has more lanes.
+const SPAN: usize = 64;
 
 /// A sponge in each lane. Its first half takes input, and is the digest.
 type Sponge = [Packed; 2 * DIGEST_SIZE];
@@ -40,8 +42,9 @@ impl Code {
     }
 
     pub fn commit(self, polynomials: &[&[F]]) -> Tree {
-        let tiles = Tiles::new(self.k);
-        let (rows, tile_rows) = (1 << self.log_rows, tiles.span * LANES);
+        let span = SPAN.max(1 << self.k);
+        let hasher = Hasher::new(self.k, span);
+        let (rows, tile_rows) = (1 << self.log_rows, span * LANES);
         let longest = polynomials.iter().map(|polynomial| polynomial.len()).max().unwrap_or_default();
         let block_rows = (longest.next_power_of_two() / 4).max(BLOCK_ROWS.min(rows)).max(tile_rows);
         let mut blocks = F::zero_vec(polynomials.len() * block_rows);
@@ -49,20 +52,29 @@ impl Code {
         for (block, leaves) in leaves.chunks_mut(block_rows >> self.k).enumerate() {
             blocks.par_chunks_mut(block_rows).zip(polynomials).for_each(|(remainder, polynomial)| {
                 reduce(polynomial, point(block), remainder);
-                descend(Packed::pack_slice_mut(remainder), block, tiles.span / LANES);
+                descend(Packed::pack_slice_mut(remainder), block, span / LANES);
             });
-            let scratch = || (Packed::zero_vec(2 * tiles.span), vec![Sponge::default(); tiles.span]);
-            let first_tile = block * block_rows / tile_rows;
-            leaves.par_chunks_mut(tile_rows >> self.k).enumerate().for_each_init(scratch, |scratch, (tile, leaves)| {
-                let columns =
-                    blocks.chunks(block_rows).map(|block| Packed::pack_slice(&block[tile * tile_rows..][..tile_rows]));
-                tiles.absorb(first_tile + tile, columns, &mut scratch.0, &mut scratch.1);
-                tiles.digest(&mut scratch.1, leaves);
-            });
+            let hash = |hasher: &mut Hasher, (tile, leaves): (usize, &mut [Digest])| {
+                let columns = blocks.chunks(block_rows).map(|column| &column[tile * tile_rows..][..tile_rows]);
+                hasher.absorb(block * block_rows / tile_rows + tile, columns);
+                hasher.digest(leaves);
+            };
+            leaves.par_chunks_mut(tile_rows >> self.k).enumerate().for_each_init(|| hasher.clone(), hash);
         }
         leaves.truncate(rows >> self.k);
         reverse_slice_index_bits(&mut leaves);
         std::iter::successors(Some(leaves), |level| (level.len() > 1).then(|| parents(level))).collect()
+    }
+
+    /// The codewords whole, side by side and in natural order.
+    pub fn codewords(self, polynomials: &[&[F]]) -> RowMajorMatrix<F> {
+        let (rows, width) = (1 << self.log_rows, polynomials.len());
+        let mut cells = F::zero_vec(rows * width);
+        for (column, polynomial) in polynomials.iter().enumerate() {
+            let values = evaluate(polynomial, rows);
+            cells.par_chunks_mut(width).zip(&values).for_each(|(row, &value)| row[column] = value);
+        }
+        RowMajorMatrix::new(cells, width)
     }
 
     /// The point at which a query gives a value of the folded polynomial.
@@ -110,53 +122,39 @@ fn parents(level: &[Digest]) -> Vec<Digest> {
     parents
 }
 
-/// A tile gives each lane `span` neighbouring points, which are whole queries. So the last steps of the transform and
-/// all hashing within a leaf need nothing from other lanes.
-struct Tiles {
+/// Hashes tiles of the codewords. A lane has whole leaves, so the hashing within a leaf needs no shuffles.
+#[derive(Clone)]
+struct Hasher {
     k: usize,
-    span: usize,
-    /// The first tile's. Those that split `blocks` blocks begin at index `blocks - 1`.
-    twiddles: Vec<Packed>,
+    tiles: Tiles,
+    values: Vec<Packed>,
+    /// One for each row of a lane.
+    sponges: Vec<Sponge>,
 }
 
-impl Tiles {
-    fn new(k: usize) -> Self {
-        let span = LANES.max(1 << k);
-        let of_level =
-            |level: u32| (0..1usize << level).map(move |i| Packed::from_fn(|lane| point(2 * ((lane << level) + i))));
-        Self { k, span, twiddles: (0..span.ilog2()).flat_map(of_level).collect() }
+impl Hasher {
+    fn new(k: usize, span: usize) -> Self {
+        Self { k, tiles: Tiles::new(span), values: vec![Packed::ZERO; span], sponges: vec![Sponge::default(); span] }
     }
 
-    /// Hashes each row of a tile in a sponge of its own. A column holds one remainder for each lane.
-    fn absorb<'a>(
-        &self,
-        tile: usize,
-        columns: impl ExactSizeIterator<Item = &'a [Packed]>,
-        scratch: &mut [Packed],
-        sponges: &mut [Sponge],
-    ) {
-        let (values, twiddles) = scratch.split_at_mut(self.span);
-        for blocks in (0..self.span.ilog2()).map(|level| 1 << level) {
-            let shift = point(2 * tile * LANES * blocks);
-            (blocks - 1..2 * blocks - 1).for_each(|index| twiddles[index] = self.twiddles[index] * shift);
-        }
-        sponges.fill(Sponge::default());
-        let (width, squares) = (columns.len(), self.span / LANES);
+    /// A column holds one remainder for each lane.
+    fn absorb<'a>(&mut self, tile: usize, columns: impl ExactSizeIterator<Item = &'a [F]>) {
+        self.tiles.move_to(tile);
+        self.sponges.fill(Sponge::default());
+        let width = columns.len();
         for (column, remainders) in columns.enumerate() {
-            for (square, values) in values.as_chunks_mut().0.iter_mut().enumerate() {
-                *values = transpose(from_fn(|lane| remainders[lane * squares + square]));
-            }
-            butterflies(values, |blocks, block| twiddles[blocks - 1 + block]);
-            sponges.iter_mut().zip(&*values).for_each(|(sponge, &value)| sponge[column % DIGEST_SIZE] = value);
+            self.tiles.evaluate(Packed::pack_slice(remainders), &mut self.values);
+            self.sponges.iter_mut().zip(&self.values).for_each(|(sponge, &value)| sponge[column % DIGEST_SIZE] = value);
             if (column + 1) % DIGEST_SIZE == 0 || column + 1 == width {
-                sponges.iter_mut().for_each(|sponge| poseidon2_perm().permute_mut(sponge));
+                self.sponges.iter_mut().for_each(|sponge| poseidon2_perm().permute_mut(sponge));
             }
         }
     }
 
     /// Compresses the rows' digests into the leaves. In bit-reversed order, siblings lie half a leaf apart.
-    fn digest(&self, sponges: &mut [Sponge], leaves: &mut [Digest]) {
-        for (leaf, sponges) in sponges.chunks_mut(1 << self.k).enumerate() {
+    fn digest(&mut self, leaves: &mut [Digest]) {
+        let leaves_a_lane = leaves.len() / LANES;
+        for (leaf, sponges) in self.sponges.chunks_mut(1 << self.k).enumerate() {
             for half in (0..self.k).rev().map(|level| 1 << level) {
                 let (left, right) = sponges.split_at_mut(half);
                 for (left, right) in left.iter_mut().zip(right) {
@@ -164,7 +162,7 @@ impl Tiles {
                     poseidon2_perm().permute_mut(left);
                 }
             }
-            (0..LANES).for_each(|lane| leaves[lane * (self.span >> self.k) + leaf] = lane_digest(&sponges[0], lane));
+            (0..LANES).for_each(|lane| leaves[lane * leaves_a_lane + leaf] = lane_digest(&sponges[0], lane));
         }
     }
 }

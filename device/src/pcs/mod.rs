@@ -8,14 +8,19 @@ mod stack;
 mod sumcheck;
 mod whir;
 
+use std::sync::Arc;
+
 use merkle::{Code, Tree};
+use openvm_cpu_backend::merkle::CpuMerkleTree;
 use openvm_stark_backend::SystemParams;
 use openvm_stark_backend::proof::{StackingProof, WhirProof};
+use openvm_stark_backend::prover::stacked_pcs::stacked_matrix;
+use openvm_stark_backend::prover::{ColMajorMatrix, CommittedTraceData, ProverBackend};
 use openvm_stark_sdk::config::baby_bear_poseidon2::{Digest, EF, F};
 use p3_matrix::dense::RowMajorMatrix;
 use stack::Stack;
 
-use crate::{Config, Error, ProvingKey, Traces, Transcript};
+use crate::{Backend, Config, Error, ProvingKey, Traces, Transcript};
 
 pub struct Committed {
     stack: Stack,
@@ -35,6 +40,17 @@ pub fn commit(params: &SystemParams, matrices: &[&RowMajorMatrix<F>]) -> Result<
     let stack = Stack::new(params, matrices)?;
     let tree = Code::of(params).commit(&stack.polynomials());
     Ok((merkle::root(&tree), Committed { stack, tree }))
+}
+
+/// Commits to one preprocessed or cached trace. The result is the same as that of OpenVM's device, which can open it too.
+pub fn commit_trace(params: &SystemParams, trace: RowMajorMatrix<F>) -> Result<CommittedTraceData<Backend>, Error> {
+    let (commitment, Committed { stack, tree }) = commit(params, &[&trace])?;
+    let (matrix, layout) = stacked_matrix(params.l_skip, params.n_stack, &[&ColMajorMatrix::from_row_major(&trace)])?;
+    let code = Code::of(params);
+    // SAFETY: `tree` is the whole tree over these codewords, with `2^k` rows to a leaf.
+    let tree = unsafe { CpuMerkleTree::from_raw_parts(code.codewords(&stack.polynomials()), tree, 1 << code.k) };
+    let data = <Backend as ProverBackend>::PcsData::new(layout, matrix, tree);
+    Ok(CommittedTraceData { commitment, trace, data: Arc::new(data) })
 }
 
 /// Proves the values that all columns have at `point`. `main` is the commitment to the common main traces.

@@ -115,3 +115,28 @@ fn mixtures_under_unusual_parameters() {
         check_mixtures(&parameters(l_skip, n_stack, log_blowup, k, 3), 3);
     }
 }
+
+#[test]
+fn a_trace_is_committed_to_as_openvm_does() {
+    let mut rng = ChaCha8Rng::seed_from_u64(0);
+    // The last is long enough to be hashed in several blocks, each of a remainder.
+    for (l_skip, n_stack, log_height, width) in
+        [(1, 3, 0, 3), (4, 6, 2, 1), (4, 6, 9, 21), (2, 9, 7, 5), (4, 13, 12, 41)]
+    {
+        let parameters = parameters(l_skip, n_stack, 1, 2.max(l_skip), 3);
+        let trace = airs::random_matrix(&mut rng, 1 << log_height, width);
+        let (commitment, theirs) = Stock::new(parameters.clone()).device().commit(&[&trace]).unwrap();
+        let ours = optiprof_device::commit_trace(&parameters, trace).unwrap();
+        assert_eq!(ours.commitment, commitment);
+        assert!(ours.data.matrix.values == theirs.matrix.values);
+        assert!(ours.data.tree.backing_matrix() == theirs.tree.backing_matrix());
+        assert!(ours.data.tree.digest_layers() == theirs.tree.digest_layers());
+    }
+}
+
+#[test]
+fn a_trace_taller_than_the_stack_is_an_error() {
+    let trace = RowMajorMatrix::new_col(vec![F::ONE; 1 << 11]);
+    let error = optiprof_device::commit_trace(&parameters(4, 6, 1, 4, 3), trace).err().unwrap();
+    assert!(error.to_string().contains("exceeds"), "{error}");
+}
