@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
+use openvm_continuations::prover::{ChildVkKind, InnerCpuProver};
 use openvm_sdk::config::AggregationTreeConfig;
 use openvm_sdk::prover::AggProver;
 use openvm_sdk::types::{VerificationBaselineJson, VersionedVmStarkProof};
+use openvm_stark_backend::proof::Proof;
 use openvm_verify_stark_host::vk::{VerificationBaseline, VmStarkVerifyingKey};
 use openvm_verify_stark_host::{VmStarkProof, verify_vm_stark_proof_decoded};
 
 use crate::proof::verified;
-use crate::{AppKey, AppProof, Commitment, Error, SegmentLimits, openvm};
+use crate::{AppKey, AppProof, Commitment, Error, Protocol, SegmentLimits, openvm};
 
 pub struct Recursion {
     prover: AggProver,
@@ -43,11 +45,33 @@ impl Recursion {
     }
 
     pub fn aggregate(&self, proof: AppProof) -> Result<VersionedVmStarkProof, Error> {
-        let (proof, mut layers) = self.prover.prove_vm(proof.0).map_err(openvm)?;
-        // The SDK adds the same last layer, which gives every proof one shape.
-        let proof = self.prover.wrap_proof(proof, &mut layers).map_err(openvm)?;
+        let AggProver { leaf_prover, internal_for_leaf_prover, internal_recursive_prover, agg_tree_config: tree } =
+            &self.prover;
+        let mut proofs = layer(leaf_prover, &proof.0.per_segment, tree.num_children_leaf, ChildVkKind::App)?;
+        for prover in [internal_for_leaf_prover, internal_recursive_prover] {
+            proofs = layer(prover, &proofs, tree.num_children_internal, ChildVkKind::Standard)?;
+        }
+        // The last layer has a single child, as the SDK's has, which gives every proof one shape.
+        let mut wrapped = false;
+        while !wrapped {
+            wrapped = proofs.len() <= 1;
+            proofs = layer(internal_recursive_prover, &proofs, tree.num_children_internal, ChildVkKind::RecursiveSelf)?;
+        }
+        let inner = proofs.pop().ok_or_else(|| openvm("the proof has no segments"))?;
+        let proof = VmStarkProof { inner, user_pvs_proof: proof.0.user_public_values, deferral_merkle_proofs: None };
         VersionedVmStarkProof::new(proof).map_err(openvm)
     }
+}
+
+/// Proves each group of `children` with our device. The SDK's own loop over the layers is tied to OpenVM's.
+fn layer<const MOST: usize>(
+    prover: &InnerCpuProver<MOST>,
+    children: &[Proof<Protocol>],
+    group: usize,
+    kind: ChildVkKind,
+) -> Result<Vec<Proof<Protocol>>, Error> {
+    let prove = |group| prover.agg_prove_no_def::<optiprof_device::Engine>(group, kind).map_err(openvm);
+    children.chunks(group).map(prove).collect()
 }
 
 impl StarkKey {

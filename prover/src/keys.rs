@@ -1,21 +1,18 @@
 //! Keys and commitments, in OpenVM's formats.
 
-use std::sync::Arc;
-
 use openvm_circuit::arch::VmCircuitConfig;
 use openvm_circuit::system::program::trace::compute_exe_commit_from_mem_config;
 use openvm_sdk::keygen::AppVerifyingKey;
 use openvm_stark_backend::hasher::MerkleHasher;
 use openvm_stark_backend::keygen::MultiStarkKeygenBuilder;
 use openvm_stark_backend::keygen::types::{MultiStarkProvingKey, MultiStarkVerifyingKey, MultiStarkVerifyingKey0};
-use openvm_stark_backend::prover::{
-    DeviceDataTransporter, DeviceMultiStarkProvingKey, MatrixDimensions, TraceCommitter,
-};
+use openvm_stark_backend::prover::{DeviceDataTransporter, DeviceMultiStarkProvingKey, MatrixDimensions};
 use openvm_stark_backend::soundness::SoundnessCalculator;
 use openvm_stark_backend::{AirRef, StarkEngine, StarkProtocolConfig};
 use openvm_stark_sdk::config::{SECURITY_BITS_TARGET, app_params_with_100_bits_security};
 use optiprof_chip::ChipSet;
 use optiprof_chip::outline::KeyOutline;
+use optiprof_device::commit_trace;
 use optiprof_program::{F, Program};
 use p3_field::PrimeCharacteristicRing;
 
@@ -100,9 +97,8 @@ pub(crate) fn proving_key(vm: &Vm, program: &Program, set: &ChipSet) -> Result<P
     key.params = parameters.clone();
     for air in &mut key.per_air {
         if let Some((table, public)) = air.preprocessed_data.as_mut().zip(air.vk.preprocessed_data.as_mut()) {
-            let (commitment, data) = device.commit(&[&table.trace]).map_err(openvm)?;
-            (public.commit, public.stacking_width) = (commitment, data.matrix.width());
-            (table.commitment, table.data) = (commitment, Arc::new(data));
+            *table = commit_trace(parameters, table.trace.clone()).map_err(openvm)?;
+            (public.commit, public.stacking_width) = (table.commitment, table.data.matrix.width());
         }
     }
     let encoded = postcard::to_allocvec(&verifying_key(&key).inner).map_err(openvm)?;
@@ -146,7 +142,7 @@ pub(crate) fn verifying_key(key: &ProvingKey) -> MultiStarkVerifyingKey<Protocol
 pub fn exe_commitment(program: &Program, parameters: &Parameters) -> Result<Commitment, Error> {
     let vm = Vm::new(program.config.app.app_vm_config.clone(), parameters)?;
     vm.layout(program)?;
-    let committed = vm.stock.commit_program_on_device(&program.exe.program);
+    let committed = vm.commit(program)?;
     Ok(compute_exe_commit_from_mem_config(&committed.commitment, &program.exe, &program.config.system().memory_config)
         .into())
 }

@@ -48,7 +48,7 @@ impl<'a> Prover<'a> {
     pub fn new(program: &'a Program, parameters: &Parameters, set: &'a ChipSet) -> Result<Self, Error> {
         let mut vm = Vm::new(program.config.app.app_vm_config.clone(), parameters)?;
         let (layout, proving_key) = (with_chips(vm.layout(program)?, set), proving_key(&vm, program, set)?);
-        vm.stock.load_program(vm.stock.commit_program_on_device(&program.exe.program));
+        vm.stock.load_program(vm.commit(program)?);
         vm.stock.transport_init_memory_to_device(&blank_memory(program));
         let key = AppKey::of(program, verifying_key(&proving_key))?;
         Ok(Self { program, set, vm, layout, proving_key, key, without: &[], times: Times::default() })

@@ -3,19 +3,26 @@
 use std::sync::{Arc, OnceLock};
 
 use openvm_circuit::arch::{
-    AirInventory, BOUNDARY_AIR_ID, CONNECTOR_AIR_ID, ChipInventoryError, MERKLE_AIR_ID, PROGRAM_AIR_ID, VirtualMachine,
-    VmBuilder, VmChipComplex, VmCircuitConfig,
+    AirInventory, BOUNDARY_AIR_ID, CONNECTOR_AIR_ID, ChipInventoryError, ExitCode, MERKLE_AIR_ID, PROGRAM_AIR_ID,
+    VirtualMachine, VmBuilder, VmChipComplex, VmCircuitConfig,
 };
 use openvm_circuit::system::SystemChipInventory;
+use openvm_circuit::system::program::ProgramExecutionCols;
 use openvm_circuit_primitives::bitwise_op_lookup::SharedBitwiseOperationLookupChip;
 use openvm_circuit_primitives::var_range::SharedVariableRangeCheckerChip;
+use openvm_instructions::instruction::Instruction;
+use openvm_instructions::program::DEFAULT_PC_STEP;
+use openvm_instructions::{LocalOpcode, SystemOpcode};
 use openvm_sdk_config::{SdkVmConfig, SdkVmCpuBuilder};
+use openvm_stark_backend::prover::CommittedTraceData;
 use openvm_stark_backend::{EngineDeviceCtx, StarkEngine};
 use optiprof_chip::ChipSet;
 use optiprof_chip::outline::Buses;
 use optiprof_fallback::{AirSize, Layout};
 use optiprof_program::{Arena, Config, F, Program, without_panic};
 use p3_air::BaseAir;
+use p3_field::PrimeCharacteristicRing;
+use p3_matrix::dense::RowMajorMatrix;
 
 use crate::air::{PIN_FIELDS, SITES_BUS, pin_rows, site_rows};
 use crate::{Backend, Engine, Error, Parameters, Protocol, openvm};
@@ -103,6 +110,21 @@ impl Vm {
         let keygen = || VirtualMachine::new_with_keygen(Engine::new(parameters.clone()), Tap(shared.clone()), config);
         let (stock, _) = without_panic(keygen).map_err(Error::Mismatch)?.map_err(openvm)?;
         Ok(Self { stock, shared: shared.get().expect("the VM has built its chips").clone() })
+    }
+
+    /// The table of the program's instructions, as OpenVM commits to it. Rows beyond them stop with a failure.
+    pub fn commit(&self, program: &Program) -> Result<CommittedTraceData<Backend>, Error> {
+        let code = &program.exe.program;
+        let mut rows: Vec<_> =
+            code.enumerate_by_pc().into_iter().map(|(pc, instruction, _)| (pc, instruction)).collect();
+        let fail = Instruction::from_usize(SystemOpcode::TERMINATE.global_opcode(), [0, 0, ExitCode::Error as usize]);
+        let spare = rows.len() as u32..rows.len().next_power_of_two() as u32;
+        rows.extend(spare.map(|row| (code.pc_base + row * DEFAULT_PC_STEP, fail.clone())));
+        let cells = |(pc, Instruction { opcode, a, b, c, d, e, f, g })| {
+            [F::from_u32(pc), opcode.to_field(), a, b, c, d, e, f, g]
+        };
+        let trace = RowMajorMatrix::new(rows.into_iter().flat_map(cells).collect(), ProgramExecutionCols::<F>::width());
+        optiprof_device::commit_trace(self.stock.engine.params(), trace).map_err(openvm)
     }
 
     /// Of the stock AIRs alone.
