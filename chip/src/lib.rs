@@ -21,7 +21,7 @@ pub use derivation::{
     Carry, Chain, Citation, Derivation, Gadget, Lemma, Number, Reach, Reason, Relation, Rewrite, Rule, Spot, View,
 };
 pub use filler::Filler;
-pub use linear::Linear;
+pub use linear::{Linear, Terms};
 pub use logic::{Gate, Logic};
 use optiprof_program::{Item, Selects};
 use serde::{Deserialize, Serialize};

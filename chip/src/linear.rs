@@ -5,13 +5,18 @@ use std::ops::{Add, Mul, Neg, Sub};
 use optiprof_program::P;
 use serde::{Deserialize, Serialize};
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::Slot;
+
+/// Most expressions are short, and the compiler makes millions.
+pub type Terms = SmallVec<[(Slot, i64); 3]>;
 
 /// The terms are sorted by slot and none has a zero coefficient, so equal expressions compare equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "(Vec<(Slot, i64)>, i64)", into = "(Vec<(Slot, i64)>, i64)")]
 pub struct Linear {
-    pub terms: Vec<(Slot, i64)>,
+    pub terms: Terms,
     pub constant: i64,
 }
 
@@ -52,13 +57,13 @@ impl Linear {
 
 impl From<i64> for Linear {
     fn from(constant: i64) -> Self {
-        Self { terms: Vec::new(), constant }
+        Self { terms: Terms::new(), constant }
     }
 }
 
 impl From<Slot> for Linear {
     fn from(slot: Slot) -> Self {
-        Self { terms: vec![(slot, 1)], constant: 0 }
+        Self { terms: smallvec![(slot, 1)], constant: 0 }
     }
 }
 
@@ -70,13 +75,13 @@ impl From<&Linear> for Linear {
 
 impl From<(Vec<(Slot, i64)>, i64)> for Linear {
     fn from((terms, constant): (Vec<(Slot, i64)>, i64)) -> Self {
-        Self { terms, constant }
+        Self { terms: terms.into(), constant }
     }
 }
 
 impl From<Linear> for (Vec<(Slot, i64)>, i64) {
     fn from(linear: Linear) -> Self {
-        (linear.terms, linear.constant)
+        (linear.terms.into_vec(), linear.constant)
     }
 }
 
@@ -86,7 +91,11 @@ impl<R: Into<Linear>> Add<R> for Linear {
     fn add(mut self, other: R) -> Linear {
         let other = other.into();
         self.constant += other.constant;
-        self.terms.extend(other.terms);
+        let are_apart = self.terms.last().zip(other.terms.first()).is_none_or(|(last, first)| last.0 < first.0);
+        self.terms.extend_from_slice(&other.terms);
+        if are_apart {
+            return self;
+        }
         self.terms.sort_by_key(|term| term.0);
         self.terms.dedup_by(|later, earlier| {
             let same = later.0 == earlier.0;

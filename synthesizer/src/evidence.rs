@@ -88,15 +88,20 @@ impl Evidence {
     }
 
     pub fn push(&mut self, step: Step) -> Slot {
-        let values = match step {
-            // No later step reads these.
-            Step::Inverse(_) | Step::Write { .. } | Step::Require { .. } => self.values[0].clone(),
-            _ => {
-                let value =
-                    |sample: usize| step.apply(self.sites[sample] as usize, |slot| self.values[slot.index()][sample]);
-                (0..self.runs.len()).map(value).collect()
-            }
-        };
+        if matches!(step, Step::Inverse(_) | Step::Write { .. } | Step::Require { .. }) {
+            return self.push_unsampled(step);
+        }
+        let value = |sample: usize| step.apply(self.sites[sample] as usize, |slot| self.values[slot.index()][sample]);
+        let values = (0..self.runs.len()).map(value).collect();
+        self.append(step, values)
+    }
+
+    /// For a step that no fact depends on.
+    pub fn push_unsampled(&mut self, step: Step) -> Slot {
+        self.append(step, self.values[0].clone())
+    }
+
+    fn append(&mut self, step: Step, values: Arc<[i64]>) -> Slot {
         // Whoever reads a word judges it.
         let is_derived = !matches!(step, Step::Read { .. });
         self.concealed.push(is_derived && step.operands().iter().any(|operand| self.concealed[operand.index()]));

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use optiprof_chip::{Citation, Gadget, Lemma, Linear, Message, Polynomial, Relation, Slot, Step};
+use optiprof_chip::{Citation, Gadget, Lemma, Linear, Message, Polynomial, Relation, Slot, Step, Terms};
 use optiprof_program::P;
 use rustc_hash::FxHashMap;
 
@@ -35,7 +35,7 @@ pub struct Builder {
     /// The flag for each expression whose sign has been asked for.
     pub(super) signs: FxHashMap<Linear, Linear>,
     /// Expressions asserted to be at least zero: for each set of terms, the strongest constant.
-    pub(super) orders: BTreeMap<Vec<(Slot, i64)>, i64>,
+    pub(super) orders: BTreeMap<Terms, i64>,
     /// For a cell, the equation of a ripple in which it is the latest but for the carry.
     pub(super) pivots: FxHashMap<Slot, usize>,
     pub(super) netlist: Netlist,

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use optiprof_chip::{Bus, Circuit, Derivation, Linear, Message, Polynomial, Relation, Slot, cost, field_inverse};
+use optiprof_program::P;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Lowered;
@@ -66,8 +67,11 @@ fn eliminate(parts: &mut [Part], stays: impl Fn(Slot) -> bool) -> Vec<(Slot, Lin
     let mut uses = FxHashMap::<Slot, BTreeSet<usize>>::default();
     for (index, part) in parts.iter_mut().enumerate() {
         for linear in part.linears() {
-            *linear = linear.in_field();
-            linear.terms.iter().for_each(|term| _ = uses.entry(term.0).or_default().insert(index));
+            if linear.terms.iter().map(|term| term.1).chain([linear.constant]).any(|number| number.abs() > P / 2) {
+                *linear = linear.in_field();
+            }
+            let free = linear.terms.iter().filter(|term| !stays(term.0));
+            free.for_each(|term| _ = uses.entry(term.0).or_default().insert(index));
         }
     }
     let mut definitions = Vec::new();
@@ -89,12 +93,13 @@ fn eliminate(parts: &mut [Part], stays: impl Fn(Slot) -> bool) -> Vec<(Slot, Lin
         let Some((_, cell, coefficient)) = pivot else { continue };
         let unit = (equation * field_inverse(coefficient)).in_field();
         parts[index] = Part::Gone;
-        unit.terms.iter().for_each(|term| _ = uses.entry(term.0).or_default().remove(&index));
+        let free = || unit.terms.iter().filter(|term| !stays(term.0));
+        free().for_each(|term| _ = uses.entry(term.0).or_default().remove(&index));
         for user in uses.remove(&cell).unwrap_or_default() {
             for linear in parts[user].linears().into_iter().filter(|linear| linear.coefficient(cell) != 0) {
                 *linear = (&*linear - &unit * linear.coefficient(cell)).in_field();
             }
-            unit.terms.iter().for_each(|term| _ = uses.entry(term.0).or_default().insert(user));
+            free().for_each(|term| _ = uses.entry(term.0).or_default().insert(user));
         }
         definitions.push((cell, Linear::from(cell) - unit));
     }
@@ -112,16 +117,18 @@ fn eliminate(parts: &mut [Part], stays: impl Fn(Slot) -> bool) -> Vec<(Slot, Lin
 
 /// `None` if some part can never hold.
 fn assemble(parts: Vec<Part>) -> Option<Circuit> {
-    let (mut constraints, mut ranges, mut messages) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+    let (mut constraints, mut ranges, mut messages) = (Vec::new(), BTreeSet::new(), Vec::new());
     for part in parts {
         match part {
-            Part::Range(value, 1) => _ = constraints.insert(Polynomial::quadratic(0.into(), vec![[&value - 1, value]])),
+            Part::Range(value, 1) => constraints.push(Polynomial::quadratic(0.into(), vec![[&value - 1, value]])),
             Part::Range(value, bits) => _ = ranges.insert((bits, value)),
-            Part::Constraint(polynomial) => _ = constraints.insert(polynomial),
+            Part::Constraint(polynomial) => constraints.push(polynomial),
             Part::Message(message) => messages.push(message),
             Part::Gone => {}
         }
     }
+    constraints.sort();
+    constraints.dedup();
     let mut circuit = Circuit::default();
     let (bytes, others): (Vec<_>, Vec<_>) =
         ranges.into_iter().partition(|(bits, value)| *bits == 8 && !value.terms.is_empty());
@@ -147,10 +154,13 @@ fn assemble(parts: Vec<Part>) -> Option<Circuit> {
             continue;
         }
         // With its constants scaled by the row's flag, a constraint holds on a padding row of zeros.
-        constraint.linears_mut().for_each(|linear| *linear = &*linear + (&valid - 1) * linear.constant);
+        for linear in constraint.linears_mut().filter(|linear| linear.constant != 0) {
+            linear.terms.insert(0, (Slot::VALID, std::mem::take(&mut linear.constant)));
+        }
         circuit.constraints.push(constraint);
     }
-    let columns: BTreeSet<_> = circuit.linears().flat_map(|linear| &linear.terms).map(|term| term.0).collect();
+    let columns: FxHashSet<_> = circuit.linears().flat_map(|linear| &linear.terms).map(|term| term.0).collect();
     circuit.columns = columns.into_iter().collect();
+    circuit.columns.sort_unstable();
     Some(circuit)
 }

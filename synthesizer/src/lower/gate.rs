@@ -1,33 +1,38 @@
 //! A bit of a word, as a function of a few cells that are 0 or 1.
 
+use std::sync::LazyLock;
+
 use optiprof_chip::{Linear, Polynomial, Slot, field_inverse};
 use optiprof_program::{AluOp, P};
+use smallvec::{SmallVec, smallvec};
 
 /// The cells of a gate that one side of a constraint can hold.
 pub const FLAT: usize = 3;
 /// An xor of more cells still gets its own in one constraint, as three of them on one side and three on the other.
 const LONGEST_XOR: usize = 2 * FLAT - 1;
+/// A gate's term of degree 3 has a coefficient from -4 to 4.
+static INVERSES: LazyLock<[i64; 5]> = LazyLock::new(|| [0, 1, 2, 3, 4].map(field_inverse));
 const ONE: [Slot; 3] = [Slot::VALID; 3];
 
 /// The xor of products of cells. Both are sorted, so equal functions compare equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Gate(pub Vec<[Slot; 3]>);
+pub struct Gate(pub SmallVec<[[Slot; 3]; 6]>);
 
 impl From<Slot> for Gate {
     fn from(cell: Slot) -> Self {
-        Self(vec![[Slot::VALID, Slot::VALID, cell]])
+        Self(smallvec![[Slot::VALID, Slot::VALID, cell]])
     }
 }
 
 impl From<bool> for Gate {
     fn from(bit: bool) -> Self {
-        Self(if bit { vec![ONE] } else { Vec::new() })
+        Self(bit.then_some(ONE).into_iter().collect())
     }
 }
 
 impl FromIterator<[Slot; 3]> for Gate {
     fn from_iter<I: IntoIterator<Item = [Slot; 3]>>(products: I) -> Self {
-        let mut kept = Vec::new();
+        let mut kept = Self::default().0;
         for product in products {
             match kept.binary_search(&product) {
                 Ok(index) => _ = kept.remove(index),
@@ -38,12 +43,18 @@ impl FromIterator<[Slot; 3]> for Gate {
     }
 }
 
+type Cells = SmallVec<[Slot; 12]>;
+
+fn cells(products: &[[Slot; 3]]) -> Cells {
+    let mut cells: Cells = products.iter().flatten().copied().filter(|&cell| cell != Slot::VALID).collect();
+    cells.sort_unstable();
+    cells.dedup();
+    cells
+}
+
 impl Gate {
-    pub fn cells(&self) -> Vec<Slot> {
-        let mut cells: Vec<_> = self.0.iter().flatten().copied().filter(|&cell| cell != Slot::VALID).collect();
-        cells.sort_unstable();
-        cells.dedup();
-        cells
+    pub fn cells(&self) -> Cells {
+        cells(&self.0)
     }
 
     pub fn as_constant(&self) -> Option<bool> {
@@ -66,12 +77,16 @@ impl Gate {
     }
 
     pub fn xor(&self, other: &Self) -> Self {
-        self.0.iter().chain(&other.0).copied().collect()
+        if other.0.is_empty() { self.clone() } else { self.0.iter().chain(&other.0).copied().collect() }
     }
 
     fn and(&self, other: &Self) -> Option<Self> {
-        let pairs = self.0.iter().flat_map(|&a| other.0.iter().map(move |&b| Self(vec![a, b]).cells()));
-        let product = |cells: Vec<Slot>| [ONE.get(cells.len()..)?, &cells].concat().try_into().ok();
+        let pairs = self.0.iter().flat_map(|&a| other.0.iter().map(move |&b| cells(&[a, b])));
+        let product = |cells: Cells| {
+            let mut product = ONE;
+            product[FLAT.checked_sub(cells.len())?..].copy_from_slice(&cells);
+            Some(product)
+        };
         pairs.map(product).collect()
     }
 
@@ -105,7 +120,7 @@ impl Gate {
         let cell = |index: usize| cells.get(index).map_or_else(Linear::default, |&cell| cell.into());
         if table[7] != 0 {
             // `k (a + x) (b + y) (c + z)` has all the terms of degree 2 and 3, and leaves a linear rest.
-            let inverse = field_inverse(table[7]);
+            let inverse = INVERSES[table[7].unsigned_abs() as usize] * table[7].signum();
             let offsets = [1, 2, 4].map(|bit| table[7 - bit] * inverse % P);
             sum.cubes.push((weight * table[7], [0, 1, 2].map(|index| (cell(index) + offsets[index]).in_field())));
             for set in [0, 1, 2, 4] {
@@ -121,6 +136,6 @@ impl Gate {
             sum.products.extend(products.map(|(first, rest)| [cell(first) * weight, rest]));
         }
         let linear = (0..cells.len()).map(|index| cell(index) * table[1 << index]).sum::<Linear>() + table[0];
-        sum.linear = (std::mem::take(&mut sum.linear) + linear * weight).in_field();
+        sum.linear = std::mem::take(&mut sum.linear) + (linear * weight).in_field();
     }
 }

@@ -28,7 +28,7 @@ impl Netlist {
     }
 
     fn tie(&mut self, value: &Linear, bits: &[Gate]) {
-        self.logic.push(Logic::Number { value: value.clone(), bits: bits.iter().map(|bit| bit.0.clone()).collect() });
+        self.logic.push(Logic::Number { value: value.clone(), bits: bits.iter().map(|bit| bit.0.to_vec()).collect() });
         self.numbers.insert(bits.to_vec(), value.clone());
         self.bits.entry(value.clone()).or_insert_with(|| bits.to_vec());
     }
@@ -36,7 +36,7 @@ impl Netlist {
 
 impl Builder {
     pub fn bit(&mut self, of: Slot, shift: u32) -> Gate {
-        let cell = self.evidence.push(Step::Bits { of, shift, width: 1 });
+        let cell = self.evidence.push_unsampled(Step::Bits { of, shift, width: 1 });
         self.checked(Gadget::Logic, cell, 0, 1);
         self.netlist.cells.insert(cell);
         cell.into()
@@ -73,7 +73,11 @@ impl Builder {
     pub fn latch(&mut self, word: Slot, index: u32, gate: &Gate) {
         let cell = self.bit(word, index);
         let zero = gate.xor(&cell);
-        self.netlist.logic.push(Logic::Same(if zero.is_xor() { zero.sides() } else { [cell.0, gate.0.clone()] }));
+        self.netlist.logic.push(Logic::Same(if zero.is_xor() {
+            zero.sides()
+        } else {
+            [cell.0.to_vec(), gate.0.to_vec()]
+        }));
         self.netlist.latches.insert(gate.upright(), (self.netlist.logic.len() - 1, zero));
     }
 
@@ -92,7 +96,8 @@ impl Builder {
                 }
                 Logic::Same([a, b]) => (Polynomial::default(), vec![(a, 1), (b, -1)]),
             };
-            terms.into_iter().for_each(|(gate, weight)| Gate(gate.clone()).add_to(&mut zero, weight));
+            terms.into_iter().for_each(|(gate, weight)| Gate(gate[..].into()).add_to(&mut zero, weight));
+            zero.linear = zero.linear.in_field();
             self.relations.push((Gadget::Logic, Relation::Zero(zero)));
         }
     }

@@ -117,7 +117,7 @@ impl Builder {
     }
 
     pub fn settle_orders(&mut self) {
-        for value in std::mem::take(&mut self.orders).into_iter().map(Linear::from) {
+        for value in std::mem::take(&mut self.orders).into_iter().map(|(terms, constant)| Linear { terms, constant }) {
             if self.bounds(&value).0 >= 0 {
                 continue;
             }

@@ -3,8 +3,6 @@
 //! Sound: the xor of bits is a bit, and it takes the place of `x` in every gate. An xor that grows too long for one
 //! constraint is cut in two at a new bit.
 
-use std::collections::BTreeMap;
-
 use optiprof_chip::{Lemma, Logic, Polynomial, Relation, Slot, Step};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -17,12 +15,12 @@ const MAX_USES: usize = 3;
 const ONE_CONSTRAINT: usize = 2 * FLAT;
 const TWO_CONSTRAINTS: usize = 2 * (ONE_CONSTRAINT - 1);
 
-type Definitions = BTreeMap<Slot, Gate>;
+type Definitions = FxHashMap<Slot, Gate>;
 
 /// The gate that the entry makes zero, if that is an xor of cells.
 fn as_xor(logic: &Logic) -> Option<Gate> {
     let Logic::Same(sides) = logic else { return None };
-    Some(sides.concat().into_iter().collect()).filter(Gate::is_xor)
+    Some(sides.iter().flatten().copied().collect()).filter(Gate::is_xor)
 }
 
 fn gates(logic: &mut Logic) -> &mut [optiprof_chip::Gate] {
@@ -35,13 +33,16 @@ fn gates(logic: &mut Logic) -> &mut [optiprof_chip::Gate] {
 /// No defined cell is in a product.
 fn substitute(gate: &[[Slot; 3]], definitions: &Definitions) -> Gate {
     let parts =
-        gate.iter().map(|product| definitions.get(&product[2]).map_or(std::slice::from_ref(product), |own| &own.0));
+        gate.iter().map(|product| definitions.get(&product[2]).map_or(std::slice::from_ref(product), |own| &own.0[..]));
     parts.flatten().copied().collect()
 }
 
 impl Builder {
     pub fn rebase(&mut self) {
         let mut definitions = self.definitions();
+        if definitions.is_empty() {
+            return;
+        }
         while self.drop_unfit(&mut definitions) {}
         let xors = self.netlist.logic.iter().map(|logic| Some(substitute(&as_xor(logic)?.0, &definitions)));
         let xors: Vec<_> = xors.collect();
@@ -53,7 +54,7 @@ impl Builder {
             let Some(mut xor) = xor else {
                 gates(&mut self.netlist.logic[index])
                     .iter_mut()
-                    .for_each(|gate| *gate = substitute(gate, &definitions).0);
+                    .for_each(|gate| *gate = substitute(gate, &definitions).0.to_vec());
                 continue;
             };
             if xor.cells().len() > ONE_CONSTRAINT {
@@ -82,7 +83,7 @@ impl Builder {
         let xors: Vec<_> = self.netlist.logic.iter().filter_map(as_xor).collect();
         let mut uses = FxHashMap::<_, usize>::default();
         xors.iter().flat_map(Gate::cells).for_each(|cell| *uses.entry(cell).or_default() += 1);
-        let (mut definitions, mut kept) = (Definitions::new(), FxHashSet::default());
+        let (mut definitions, mut kept) = (Definitions::default(), FxHashSet::default());
         for xor in xors {
             let cells = xor.cells();
             let is_spare = |cell: &&Slot| {
@@ -101,17 +102,23 @@ impl Builder {
     fn drop_unfit(&mut self, definitions: &mut Definitions) -> bool {
         let (before, mut unfit) = (definitions.len(), Vec::new());
         for logic in &mut self.netlist.logic {
-            let (whole, most) =
-                as_xor(logic).map_or((gates(logic).to_vec(), FLAT), |xor| (vec![xor.0], TWO_CONSTRAINTS));
-            unfit.extend(whole.into_iter().filter(|gate| substitute(gate, definitions).cells().len() > most));
+            let mut judge = |gate: &[[Slot; 3]], most: usize| {
+                if substitute(gate, definitions).cells().len() > most {
+                    unfit.extend(gate.iter().map(|product| product[2]));
+                }
+            };
+            match as_xor(logic) {
+                Some(xor) => judge(&xor.0, TWO_CONSTRAINTS),
+                None => gates(logic).iter().for_each(|gate| judge(gate, FLAT)),
+            }
         }
-        unfit.iter().flatten().for_each(|product| _ = definitions.remove(&product[2]));
+        unfit.iter().for_each(|cell| _ = definitions.remove(cell));
         definitions.len() < before
     }
 
     /// The xor of the cells and of a new bit that makes it zero.
     fn cut_off(&mut self, cells: &[Slot]) -> Gate {
-        let sum = self.evidence.push(Step::Sum(cells.iter().map(|&cell| cell.into()).sum()));
+        let sum = self.evidence.push_unsampled(Step::Sum(cells.iter().map(|&cell| cell.into()).sum()));
         cells.iter().fold(self.bit(sum, 0), |xor, &cell| xor.xor(&cell.into()))
     }
 }
