@@ -12,8 +12,8 @@ use crate::guest::Guest;
 use crate::{Error, Options, Settings, stored};
 
 pub const FILE: &str = "manifest.json";
-/// Of every file in the folder. The second format is the first with shapes among the chips, so one reader serves both.
-pub const FORMAT: u32 = 2;
+/// Of every file in the folder. Each format only adds to the one before, so one reader serves them all.
+pub const FORMAT: u32 = 3;
 /// The hex digits in a set's id.
 const ID_LENGTH: usize = 12;
 

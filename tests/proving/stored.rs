@@ -132,11 +132,11 @@ fn a_changed_recursion_key_is_blamed_and_not_the_proof() {
 fn a_later_format_is_neither_read_nor_replaced() {
     for folder in ["optiprof", "optiprof/profile", SET] {
         let (project, name) = (Project::stored(), format!("{folder}/manifest.json"));
-        project.write(&name, r#"{"format": 3, "unheard of": true}"#);
+        project.write(&name, r#"{"format": 4, "unheard of": true}"#);
         let writers: &[&[&str]] =
             if folder == SET { &[] } else { &[SYNTHESIZE, &["record", "counter.elf", "--input", "input"]] };
         for command in [MEASURE, VERIFY].iter().chain(writers) {
-            project.refuses(command, 2, &format!("{name} has format 3, which a later optiprof wrote"));
+            project.refuses(command, 2, &format!("{name} has format 4, which a later optiprof wrote"));
         }
     }
     let project = Project::stored();

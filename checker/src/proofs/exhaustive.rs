@@ -1,8 +1,10 @@
-//! The rules that are about bytes or intervals, on every case.
+//! The rules that are about bytes, gates or intervals, on every case.
 
+use optiprof_chip::Slot;
 use optiprof_program::AluOp;
 
-use crate::algebra::P;
+use crate::algebra::{P, Poly};
+use crate::gate::Gate;
 use crate::integers::{Interval, cannot_wrap, product, quotients};
 use crate::path::laws::heads;
 use crate::path::steps::greatest;
@@ -14,6 +16,41 @@ fn bytes() -> impl Iterator<Item = [i128; 2]> {
 
 fn intervals() -> impl Iterator<Item = Interval> {
     (-6..=6).flat_map(|least| (least..=6).map(move |most| [least, most]))
+}
+
+/// Every function of the cells 1, 2 and 3.
+fn gates() -> Vec<Gate> {
+    let product = |set: u32| [0, 1, 2].map(|index| Slot((set >> index & 1) * (index + 1)));
+    let gate = |sets: u32| Gate::read(&Vec::from_iter((0..8).filter(|set| sets >> set & 1 == 1).map(product))).unwrap();
+    (0..256).map(gate).collect()
+}
+
+fn is_set(point: u32, cell: Slot) -> bool {
+    point >> (cell.0 - 1) & 1 == 1
+}
+
+fn truth_table(gate: &Gate) -> u32 {
+    (0..8).map(|point| u32::from(gate.value(|cell| is_set(point, cell))) << point).sum()
+}
+
+#[test]
+fn gates_combine_as_their_values_do() {
+    let gates: Vec<_> = gates().into_iter().map(|gate| (truth_table(&gate), gate)).collect();
+    for ((left, a), (right, b)) in gates.iter().flat_map(|a| gates.iter().map(move |b| (a, b))) {
+        let results = [a.xor(b), a.and(b), a.or(b)].map(|gate| truth_table(&gate.unwrap()));
+        assert_eq!(results, [left ^ right, left & right, left | right]);
+    }
+}
+
+#[test]
+fn a_gate_agrees_with_its_polynomial() {
+    for (gate, point) in gates().iter().flat_map(|gate| (0..8).map(move |point| (gate, point))) {
+        let mut polynomial = Poly::default();
+        gate.add_to(&mut polynomial, 5).unwrap();
+        let holds = |cells: &[Option<Slot>; 3]| cells.iter().flatten().all(|&cell| is_set(point, cell));
+        let value: i128 = polynomial.expand(P).into_iter().filter(|term| holds(&term.0)).map(|term| term.1).sum();
+        assert_eq!(value, 5 * i128::from(truth_table(gate) >> point & 1));
+    }
 }
 
 #[test]

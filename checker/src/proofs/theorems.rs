@@ -6,7 +6,7 @@ const P: &str = "2013265921";
 const WORD: &str = "4294967296";
 
 /// A name, the integers, what the checker establishes of them, and what it concludes. `k` and `m` are multiples.
-const THEOREMS: [[&str; 4]; 14] = [
+const THEOREMS: [[&str; 4]; 18] = [
     ["no wrap", "x y k lo hi", "(= x (+ y (* k P))) (<= lo y hi) (< (- hi P) x (+ lo P))", "(= x y)"],
     [
         "a sign",
@@ -81,6 +81,31 @@ const THEOREMS: [[&str; 4]; 14] = [
         "now previous age k",
         "(<= 0 now 536870911) (<= 0 previous 536870911) (<= 1 age 536870912) (= (- now previous) (+ age (* k P)))",
         "(< previous now)",
+    ],
+    [
+        "a carry",
+        "a b sum k",
+        "(<= 0 a (- WORD 1)) (<= 0 b (- WORD 1)) (<= 0 sum (- WORD 1)) (= (+ a b) (+ sum (* k WORD)))",
+        "(= k (ite (< sum a) 1 0))",
+    ],
+    [
+        "a borrow",
+        "a b difference k",
+        "(<= 0 a (- WORD 1)) (<= 0 b (- WORD 1)) (<= 0 difference (- WORD 1)) (= (- a b) (- difference (* k WORD)))",
+        "(= k (ite (< a b) 1 0))",
+    ],
+    [
+        "a sum that cannot wrap",
+        "word carries overflow most rest k",
+        "(<= 0 word (- WORD 1)) (<= 0 carries) (<= 0 rest) (= (* WORD carries) overflow) (<= overflow most)
+         (< (+ (div most WORD) rest) WORD) (= (+ carries rest) (+ word (* k WORD)))",
+        "(= word (+ carries rest))",
+    ],
+    [
+        "a number of a few bits",
+        "part bits k",
+        "(<= 0 part 65535) (<= 0 bits 65535) (= part (+ bits (* k P)))",
+        "(= part bits)",
     ],
     [
         "a choice",
