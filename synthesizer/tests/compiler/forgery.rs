@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use optiprof_chip::{Chip, ChipSet, Gadget, Slot, Step};
 use optiprof_program::testing::random_input;
 use optiprof_program::{AluOp, P};
-use optiprof_synthesizer::Options;
+use optiprof_synthesizer::{Options, Technique};
 use rayon::prelude::*;
 
 use crate::guests::GUESTS;
@@ -110,7 +110,9 @@ const CASES: [(Gadget, &str); 24] = [
 
 fn trained(body: &str, optimism: bool) -> (ChipSet, Run) {
     let program = each_pair(body);
-    let options = Options { optimism, max_chips: 6, ..Options::default() };
+    // These would take the place of the gadgets that the cases name.
+    let without = [Technique::Bits, Technique::WideArithmetic].into_iter().filter(|_| !optimism).collect();
+    let options = Options { optimism, without, max_chips: 6, ..Options::default() };
     let set = train(&program, &[random_input(1, 400, false), random_input(2, 600, false)], &options);
     let run = checked_run(&program, &set, &random_input(3, 400, false), UNLIMITED);
     (set, run)
