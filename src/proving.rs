@@ -79,7 +79,7 @@ impl Set {
                 listener(Progress::Stage(Stage::Proving, Some(instructions)));
                 let (started, advance) = (Instant::now(), |proved| listener(Progress::Advance(proved)));
                 (
-                    prover.prove(input, instructions, manifest.limits.optimised, &advance)?,
+                    prover.prove(input, instructions, manifest.limits.optimised_without(&self.without), &advance)?,
                     prover.key,
                     rehearsal + started.elapsed(),
                     Some(prover.times),

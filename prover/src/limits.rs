@@ -7,18 +7,16 @@ use optiprof_fallback::Limits;
 use optiprof_program::{Config, P};
 use serde::{Deserialize, Serialize};
 
-use crate::{AppKey, Error, Parameters};
+use crate::{AppKey, Error, Parameters, Speedup};
 
 pub const DEFAULT_MEMORY_GIB: u32 = 12;
 
-/// The CPU prover's peak memory for each row of the stacked height, whatever it proves.
+/// Either prover's peak memory for each row of the stacked height, whatever it proves.
 const BYTES_A_STACKED_ROW: u64 = 200;
-/// And for each padded message and cell of a segment, with what the allocator keeps from earlier segments.
-const BYTES_A_MESSAGE: u64 = 250;
-const BYTES_A_CELL: u64 = 24;
-const MESSAGES_SHARE: f64 = 0.55;
-/// Of both. Cells get what is left once the messages are rounded down.
-const SEGMENT_SHARE: f64 = 0.95;
+/// And for each message and cell of a segment, padding included, with what the allocator keeps from earlier segments.
+/// These shares of the allowance go to messages, and to both.
+const OUR_PROVER: Appetite = Appetite { message: 32, cell: 14, shares: [0.28, 0.72] };
+const OPENVM_PROVER: Appetite = Appetite { message: 250, cell: 24, shares: [0.55, 0.95] };
 /// A leaf proof of so many cells takes so many bytes. Its traces are padded, so past that its memory doubles in steps.
 const LEAF_CELLS: u64 = 18_000_000;
 const LEAF_BYTES: u64 = 5 << 29;
@@ -33,6 +31,22 @@ const STOCK_UNDERESTIMATE: f64 = 7.5;
 const TWO_ADICITY: usize = 27;
 /// A proof of work is one field element.
 const MAX_GRINDING_BITS: usize = 30;
+
+struct Appetite {
+    message: u64,
+    cell: u64,
+    shares: [f64; 2],
+}
+
+impl Appetite {
+    /// The cells and messages that fit in so many bytes, with the messages rounded down by `round`.
+    fn room(&self, bytes: u64, round: fn(u64) -> u64) -> [u64; 2] {
+        let [for_messages, for_both] = self.shares.map(|share| (bytes as f64 * share) as u64);
+        // A key admits fewer than p.
+        let messages = round((for_messages / self.message).clamp(1, 1 << 29));
+        [for_both.saturating_sub(messages * self.message) / self.cell, messages]
+    }
+}
 
 /// Where segments end, with chips and without.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,10 +88,7 @@ impl SegmentLimits {
         if bytes < fixed + MIN_SEGMENT_BYTES {
             return Err(Error::TooLittleMemory { gib: (fixed + MIN_SEGMENT_BYTES).div_ceil(1 << 30) });
         }
-        let share = |share: f64| ((bytes - fixed) as f64 * share) as u64;
-        // The prover pads a segment's messages to a power of two, and a key admits fewer than p.
-        let messages = 1 << (share(MESSAGES_SHARE) / BYTES_A_MESSAGE).ilog2().min(29);
-        let cells = (share(SEGMENT_SHARE) - messages * BYTES_A_MESSAGE) / BYTES_A_CELL;
+        let [cells, messages] = OUR_PROVER.room(bytes - fixed, |messages| messages);
         let cells = cells.min(rows * parameters.w_stack as u64);
         let stock_memory =
             ((bytes as f64 / STOCK_UNDERESTIMATE) as u64).min(config.system().segmentation_max_memory as u64);
@@ -86,6 +97,17 @@ impl SegmentLimits {
             optimised: Limits { rows, cells, messages, clock: 1 << config.bounds().clock_bits },
             stock_memory,
         })
+    }
+
+    /// OpenVM's prover needs smaller segments than ours, and pads their messages to a power of two.
+    pub fn optimised_without(&self, speedups: &[Speedup]) -> Limits {
+        let ours = self.optimised;
+        if !speedups.contains(&Speedup::Device) {
+            return ours;
+        }
+        let bytes = self.memory.saturating_sub(ours.rows * BYTES_A_STACKED_ROW).max(MIN_SEGMENT_BYTES);
+        let [cells, messages] = OPENVM_PROVER.room(bytes, |messages| 1 << messages.ilog2());
+        Limits { cells: cells.min(ours.cells), messages: messages.min(ours.messages), ..ours }
     }
 
     /// Whether [`Self::new`] could have given anything like these. Others would stall a run or exhaust memory.

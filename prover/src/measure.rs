@@ -105,7 +105,7 @@ impl<'a> Meter<'a> {
         }
         let (mut total, mut hashes, mut ended) = (Measurement::default(), Hashes::new(self.program), false);
         while !ended {
-            let mut segment = selector.segment(self.limits.optimised)?;
+            let mut segment = selector.segment(self.limits.optimised_without(self.without))?;
             // As in the prover, since the roots need rows.
             if segment.touched.leaves.is_empty() {
                 segment.touched.add(Space::Registers, 0);

@@ -23,6 +23,13 @@ fn prove_both_ways(project: &Project, input: &[u8]) -> Value {
             run[vm]
         );
         assert!(proved["seconds"].as_f64() > Some(0.0) && proved["peak_bytes"].as_u64() > Some(1 << 20));
+        let is_timed = |part| proved[part].as_f64().is_some_and(|part| Some(part) < proved["seconds"].as_f64());
+        assert!(["execution_seconds", "trace_seconds"].into_iter().all(|part| is_timed(part) == (vm == "optimised")));
+        assert!(
+            ["message_fields", "constraint_nodes"]
+                .iter()
+                .all(|size| run[vm][size].as_u64() > proved["messages"].as_u64())
+        );
     }
     measured
 }
@@ -66,7 +73,8 @@ fn a_division_by_zero_falls_back_and_verifies() {
 fn a_real_guest_in_several_segments_has_the_measured_sizes() {
     let (_turn, project) = (turn(), Project::new());
     project.json(&["record", &elf("json"), "--input", &dataset("json", "train/0-6000.json")]);
-    project.json(&["synthesize", "--log-stacked-height", HEIGHT, "--max-chips", "12", "--max-memory", "4"]);
+    let made = project.json(&["synthesize", "--log-stacked-height", HEIGHT, "--max-chips", "12", "--max-memory", "4"]);
+    project.limit_messages(made["folder"].as_str().unwrap(), 1 << 23);
     let measured = prove_both_ways(&project, &Guest::Json.generate(11_000, 99));
     assert!(
         ["optimised", "stock"].iter().all(|vm| measured["inputs"][0][vm]["segments"].as_u64() > Some(1)),

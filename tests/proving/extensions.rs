@@ -9,7 +9,7 @@ use optiprof_fallback::{AirSize, Census, Layout, Limits, Selector};
 use optiprof_profiler::{Profile, record};
 use optiprof_program::{F, Instruction, Interpreter, Program, RunError, Space, System};
 use optiprof_prover::{
-    Measurement, Meter, Part, Prover, SegmentLimits, StockProver, exe_commitment, parameters_with_height,
+    Measurement, Meter, Part, Prover, SegmentLimits, Speedup, StockProver, exe_commitment, parameters_with_height,
 };
 
 use crate::harness::turn;
@@ -123,7 +123,7 @@ fn proofs_with_extensions_verify_and_are_as_measured() {
     let outcome = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap();
     let mut limits = SegmentLimits::new(&program.config, &parameters, 12).unwrap();
     limits.optimised = Limits { clock: 2400, ..limits.optimised };
-    let meter = Meter::new(&program, &parameters, limits).unwrap();
+    let mut meter = Meter::new(&program, &parameters, limits).unwrap();
 
     let mut prover = Prover::new(&program, &parameters, &set).unwrap();
     let proof = prover.prove(&input, outcome.instructions, limits.optimised, &|_| {}).unwrap();
@@ -131,6 +131,13 @@ fn proofs_with_extensions_verify_and_are_as_measured() {
     let measured = meter.optimised(&set, &input, outcome.instructions, &|_| {}).unwrap();
     assert!(measured.segments > 1 && measured.tally.fused > 0);
     assert_eq!((proof.sizes(&prover.key), proof.segments() as u64), (measured.sizes, measured.segments));
+
+    prover.without = &[Speedup::Padding, Speedup::Lanes, Speedup::Pipelining, Speedup::TableSizing, Speedup::Device];
+    meter.without = prover.without;
+    let plain = prover.prove(&input, outcome.instructions, limits.optimised, &|_| {}).unwrap();
+    assert_eq!(plain.verify(&prover.key, exe).unwrap(), outcome.public_values);
+    let sizes = meter.optimised(&set, &input, outcome.instructions, &|_| {}).unwrap().sizes;
+    assert!(plain.sizes(&prover.key) == sizes && sizes.cells > measured.sizes.cells);
 
     let mut prover = StockProver::new(&program, &parameters, &limits).unwrap();
     let stock = prover.prove(&input).unwrap();

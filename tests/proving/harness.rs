@@ -92,6 +92,15 @@ impl Project {
         self.write(&name, manifest.to_string());
     }
 
+    /// Gives the current set smaller segments than any allowance of memory would.
+    pub fn limit_messages(&self, set: &str, messages: u64) {
+        self.forge_manifest(set, |manifest| manifest["limits"]["optimised"]["messages"] = messages.into());
+        let manifest = self.read(&format!("{set}/manifest.json"));
+        let id = serde_json::from_slice::<Value>(&manifest).unwrap()["id"].as_str().unwrap().to_owned();
+        fs::rename(self.path(set), self.path(set).with_file_name(id)).unwrap();
+        self.write("optiprof/manifest.json", manifest);
+    }
+
     pub fn run(&self, arguments: &[&str]) -> Output {
         let script = format!("set -e\n{}\nexec \"$0\" \"$@\"", self.prelude);
         let mut shell = Command::new("sh");

@@ -8,6 +8,7 @@ mod guards;
 mod guests;
 mod harness;
 mod mutation;
+mod padding;
 mod random;
 mod representation;
 mod selection;

@@ -1,0 +1,78 @@
+//! The selector keeps padding low, and the run stays the same.
+
+use optiprof_chip::ChipSet;
+use optiprof_fallback::{AirSize, Layout, Limits, Selector, Tally};
+use optiprof_program::testing::assemble;
+use optiprof_program::{Config, Input, Interpreter, Program, Space};
+use optiprof_synthesizer::Options;
+
+use crate::harness::{UNLIMITED, train, words};
+
+const FIRST_CHIP: usize = 4;
+
+struct Padded {
+    /// Of each segment, for each AIR.
+    rows: Vec<Vec<u64>>,
+    cells: u64,
+    tally: Tally,
+    registers: Vec<u8>,
+}
+
+/// Chips are `scale` times as wide as they really are, and memory costs next to nothing.
+fn run(program: &Program, set: &ChipSet, input: &Input, scale: u64, managed: bool) -> Padded {
+    let chips = set.chips.iter().map(|chip| scale * chip.circuit.columns.len() as u64);
+    let widths = [64, 1, 1, 1].into_iter().chain(chips);
+    let airs = widths.map(|columns| AirSize { columns, messages: 0, fixed_rows: 0 }).collect();
+    let layout =
+        Layout { airs, first_chip: FIRST_CHIP, air_of_executor: vec![0; 64], boundary: 1, merkle: 2, hasher: 3 };
+    let instructions = Interpreter::new(program, input, u64::MAX).finish().unwrap().instructions;
+    let mut selector = Selector::new(program, set, &layout, input, instructions);
+    if !managed {
+        selector.ignore_padding();
+    }
+    let mut rows = Vec::new();
+    while selector.tally.all < instructions {
+        rows.push(selector.segment(Limits { rows: 1 << 19, ..UNLIMITED }).unwrap().rows);
+    }
+    let airs = rows.iter().flat_map(|rows| rows.iter().zip(&layout.airs)).filter(|(rows, _)| **rows > 0);
+    let cells = airs.map(|(rows, air)| rows.next_power_of_two() * air.columns).sum();
+    Padded { rows, cells, tally: selector.tally, registers: selector.vm.bytes(Space::Registers).to_vec() }
+}
+
+/// A loop, its chips, the one that proves most of it, and the turns in a row of that.
+fn trained() -> (Program, ChipSet, usize, u32) {
+    let source =
+        "input; lw x1, 0(x31); again: xor x3, x3, x1; add x3, x3, x1; addi x1, x1, -1; bne x1, x0, again; exit 0";
+    let program = assemble(source, Config::default());
+    let set = train(&program, &[words([30_001]), words([40_007])], &Options { optimism: false, ..Options::default() });
+    let rows = run(&program, &set, &words([1 << 14]), 1, false).rows.remove(0);
+    let air = (FIRST_CHIP..rows.len()).max_by_key(|&air| rows[air]).unwrap();
+    (program, set, air, ((1 << 14) as f64 / rows[air] as f64).round() as u32)
+}
+
+#[test]
+fn rows_just_past_a_power_of_two_go_elsewhere_and_are_no_misses() {
+    let (program, set, air, turns) = trained();
+    let input = words([turns * (4096 + 40)]);
+    let [plain, managed] = [false, true].map(|managed| run(&program, &set, &input, 1, managed));
+    assert!(plain.rows[0][air] > 4096);
+    assert_eq!((managed.rows.len(), managed.rows[0][air]), (1, 4096));
+    assert!(managed.cells * 3 < plain.cells * 2, "{} {}", managed.cells, plain.cells);
+    assert_eq!(managed.tally.hit, managed.tally.attempted);
+    assert_eq!(managed.registers, plain.registers);
+
+    let input = words([turns * 8000]);
+    let [plain, managed] = [false, true].map(|managed| run(&program, &set, &input, 1, managed));
+    assert_eq!(managed.rows, plain.rows, "a height that is nearly full needs no help");
+}
+
+#[test]
+fn a_segment_ends_where_a_wide_chip_is_full() {
+    let (program, set, air, turns) = trained();
+    let input = words([turns * (8192 + 3900)]);
+    let [plain, managed, again] = [false, true, true].map(|managed| run(&program, &set, &input, 200, managed));
+    let mut heights: Vec<_> = managed.rows.iter().map(|rows| rows[air].next_power_of_two()).collect();
+    heights.sort_unstable();
+    assert_eq!((plain.rows.len(), heights), (1, vec![4096, 8192]));
+    assert_eq!((managed.registers, managed.rows), (plain.registers, again.rows));
+}
