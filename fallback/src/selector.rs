@@ -18,7 +18,7 @@ pub struct Tally {
     /// Those that a chip could stand for.
     pub riscv: u64,
     pub fused: u64,
-    /// On the paths of first choices, and on those whose facts held. A first choice that is closed is in neither.
+    /// On the paths of first choices, and on those whose facts held. A closed chip is no choice.
     pub attempted: u64,
     pub hit: u64,
 }
@@ -156,7 +156,7 @@ impl<'a> Selector<'a> {
 
     /// Takes the first of the offers whose guard holds, and says which that was.
     fn fused_row(&mut self, segment: &mut Segment, meter: &mut Meter, may_refuse: bool) -> Result<Option<usize>, Full> {
-        let (mut taken, mut attempted) = (None, self.offers.first().map_or(0, |first| first.instructions));
+        let (mut taken, mut first) = (None, None);
         for (attempt, &Offer { chip, site, instructions }) in self.offers.iter().enumerate() {
             let (air, guard) = (self.layout.first_chip + chip, &mut self.guards[chip]);
             if let Some(padding) = self.padding.as_mut().filter(|_| meter.is_brimming(air)) {
@@ -164,10 +164,10 @@ impl<'a> Selector<'a> {
                     self.scout.avoid(&padding.closed);
                 }
                 if padding.closed[chip] {
-                    attempted = if attempt == 0 { 0 } else { attempted };
                     continue;
                 }
             }
+            first.get_or_insert(attempt);
             let (vm, &Chip { bundles, ticks, .. }) = (&mut self.vm, &self.set.chips[chip]);
             self.carrier.keep_only(bundles[0], vm, segment);
             if !self.carrier.has_room(meter, air, bundles, vm.state.memory.timestamp + ticks) && may_refuse {
@@ -189,8 +189,9 @@ impl<'a> Selector<'a> {
                 break;
             }
         }
+        let attempted = first.map_or(0, |first| self.offers[first].instructions);
         self.tally.attempted += attempted;
-        self.tally.hit += if taken == Some(0) { attempted } else { 0 };
+        self.tally.hit += if taken == first { attempted } else { 0 };
         Ok(taken)
     }
 
