@@ -137,7 +137,7 @@ fn proofs_with_extensions_verify_and_are_as_measured() {
     let plain = prover.prove(&input, outcome.instructions, limits.optimised, &|_| {}).unwrap();
     assert_eq!(plain.verify(&prover.key, exe).unwrap(), outcome.public_values);
     let sizes = meter.optimised(&set, &input, outcome.instructions, &|_| {}).unwrap().sizes;
-    assert!(plain.sizes(&prover.key) == sizes && sizes.cells > measured.sizes.cells);
+    assert_eq!(plain.sizes(&prover.key), sizes);
 
     let mut prover = StockProver::new(&program, &parameters, &limits).unwrap();
     let stock = prover.prove(&input).unwrap();

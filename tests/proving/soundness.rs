@@ -101,9 +101,9 @@ fn awkward_programs_are_proved() {
     }
 }
 
-/// Such a proof pays for the pin and for padding, and gains next to nothing.
+/// Such a proof pays for the pin and for padding. All that it gains is the table that only products and quotients need.
 #[test]
-fn a_run_that_enters_one_chip_once_or_none_costs_about_what_stock_does() {
+fn a_run_that_enters_one_chip_once_or_none_costs_less_than_stock() {
     let source = "input; lbu x2, 0(x31); beq x2, x0, end; again: addi x2, x2, -1; add x3, x3, x2; bne x2, x0, again
                   end: reveal x0, x3, 0; exit 0";
     let (_turn, program) = (turn(), assemble(source, Config::default()));
@@ -119,7 +119,7 @@ fn a_run_that_enters_one_chip_once_or_none_costs_about_what_stock_does() {
         let instructions = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap().instructions;
         assert_eq!(meter.optimised(&set, &input, instructions, &|_| {}).unwrap().tally.fused, 3 * u64::from(trips));
         let (ours, stock) = (proof.sizes(&prover.key), meter.stock(&input, instructions).unwrap().sizes);
-        assert!(ours.cells * 100 <= stock.cells * 105 && ours.messages * 100 <= stock.messages * 105);
+        assert!(ours.cells + (1 << 20) < stock.cells && ours.messages < stock.messages, "{ours:?} {stock:?}");
     }
 }
 
