@@ -24,7 +24,7 @@ pub const WEIGHTS: [(&str, f32); 5] = [
 pub type Counts = [f64; WEIGHTS.len()];
 
 /// A guest that has no benchmark, so no proof is predicted from its own time or from its own chips.
-const REFERENCE: Workload = Workload::new(Guest::Divide, 400_000);
+const REFERENCE: Workload = Workload::new(Guest::Divide, 1_200_000);
 
 /// Of our proof of one input, from that input's entry in the answer of `measure`.
 pub fn counts(sizes: &Value) -> Result<Counts> {

@@ -19,10 +19,10 @@ const SETS: [(Workload, &[&str]); 6] = [
     (Workload::new(Guest::Keccak, 100_000), &[]),
     (Workload::new(Guest::U256, 30_000), &[]),
     (Workload::new(Guest::Json, 80_000), &[]),
-    (Workload::new(Guest::Sort, 60_000), &["--max-chips", "2"]),
+    (Workload::new(Guest::Sort, 40_000), &["--max-chips", "2"]),
 ];
-/// Each set also proves an input this many times smaller, where a segment's own cost shows.
-const SMALLER: usize = 8;
+/// What each set proves, in hundredths of its workload's size. A segment's own cost shows in the small one.
+const INPUTS: [(&str, usize); 2] = [("small", 25), ("large", 300)];
 
 type Proof = Observation<{ WEIGHTS.len() }>;
 
@@ -31,8 +31,8 @@ pub fn measure(binary: &Path, report: &mut Report) -> Result<()> {
     for (workload, options) in SETS {
         let subject = Subject::generated(binary, &workload)?;
         subject.synthesize(options)?;
-        workload.write_unprofiled(&subject.cli.folder.path().join("small"), workload.test_bytes / SMALLER)?;
-        for input in ["small", "test"] {
+        for (input, size) in INPUTS {
+            workload.write_unprofiled(&subject.cli.folder.path().join(input), workload.test_bytes * size / 100)?;
             let counts = counts(&subject.measure(input)?["inputs"][0])?;
             let seconds = subject.cli.seconds(input, &[])?;
             let name = [&[&*workload.guest.name(), input], options].concat().join(" ");
