@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use optiprof_chip::MAX_MESSAGE_FIELDS;
 use optiprof_program::digest;
 use optiprof_prover::{Commitment, Parameters, Room, SegmentLimits, parameters_with_height};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::guest::Guest;
-use crate::{Error, Options, Settings, stored};
+use crate::{Error, Options, Settings, Technique, stored};
 
 pub const FILE: &str = "manifest.json";
 /// Of every file in the folder. Each format only adds to the one before, so one reader serves them all.
@@ -56,6 +57,10 @@ impl SetManifest {
         let parameters =
             settings.log_stacked_height.map_or_else(|| config.app.system_params.clone(), parameters_with_height);
         let room = Room::new(config)?;
+        let mut without = settings.options.without.clone();
+        without.extend(
+            (1 << parameters.logup.log_max_message_length <= MAX_MESSAGE_FIELDS).then_some(Technique::CarriedState),
+        );
         Ok(Self {
             format: FORMAT,
             id: String::new(),
@@ -66,6 +71,7 @@ impl SetManifest {
             options: Options {
                 max_chips: settings.options.max_chips.min(room.free_airs),
                 extension_columns: room.extension_columns,
+                without,
                 ..settings.options.clone()
             },
             limits: SegmentLimits::new(config, &parameters, settings.memory_gib)?,

@@ -11,6 +11,9 @@ use crate::guest::Guest;
 use crate::manifest::{self, SetManifest};
 use crate::{Error, Listener, Vm, stored};
 
+/// Earlier formats hold planned costs in the weights of OpenVM's device.
+const FIRST_WITH_OUR_WEIGHTS: u32 = 3;
+
 pub(crate) const CHIPS: &str = "chips.json";
 pub(crate) const APP_KEY: &str = "app.vk";
 
@@ -74,8 +77,12 @@ impl Set {
     pub fn chips(&self) -> Result<&ChipSet, Error> {
         once(&self.chips, || {
             let (guest, chips) = rayon::join(|| self.guest(), || self.unchecked_chips());
-            let chips = guest.and(chips)?;
-            self.fits_guest(&chips).map(|()| chips)
+            let mut chips = guest.and(chips)?;
+            self.fits_guest(&chips)?;
+            if self.manifest.format < FIRST_WITH_OUR_WEIGHTS {
+                chips.plan_again();
+            }
+            Ok(chips)
         })
     }
 

@@ -2,14 +2,13 @@
 
 use std::ops::{Add, Mul, Sub};
 
-use optiprof_chip::{Linear, MAX_COEFFICIENT, Polynomial, Slot};
+use optiprof_chip::{Linear, MAX_COEFFICIENT, MAX_PRODUCTS, MAX_TERMS, Polynomial, Slot};
 
 use crate::{Checked, require};
 
 pub const P: i128 = optiprof_program::P as i128;
 pub const WORD: i128 = 1 << 32;
-pub const MAX_TERMS: usize = 1024;
-const MAX_PRODUCTS: usize = 64;
+
 const MAX_MONOMIALS: usize = 1 << 16;
 /// So many monomials of this size add up to far less than 2^126.
 const EXACT_BITS: u32 = 100;

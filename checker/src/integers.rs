@@ -16,6 +16,8 @@ use crate::{Checked, require};
 pub type Interval = [i128; 2];
 
 const MAX_CITATIONS: usize = 64;
+/// So many stay far from overflowing, whatever their numbers.
+const MAX_MULTIPLES: usize = 1024;
 const WRAPS: &str = "an equation or a range check could wrap the field";
 
 pub struct Integers<'a> {
@@ -166,6 +168,7 @@ impl<'a> Integers<'a> {
 
     /// Shows that a value made of integers is zero, as a sum of multiples of equations.
     pub fn follows(&self, mut value: Poly, multiples: &[(usize, i64)]) -> Checked {
+        require(multiples.len() <= MAX_MULTIPLES, "a lemma cites too much")?;
         for &(relation, times) in multiples {
             let Some(Some((zero, 0))) = self.relations.get(relation) else { return Err("a lemma cites no equation") };
             require(cannot_wrap(self.poly_bounds(zero)?, [0, 0]), WRAPS)?;

@@ -14,6 +14,9 @@ use crate::{Checked, require};
 /// The terms that may be handled for each part of a chip, which keeps the time linear.
 const BUDGET_A_PART: usize = 4096;
 
+/// The monomials of all constraints are kept. This is several times what a chip as wide as the budget has.
+const MAX_MONOMIALS: usize = 1 << 23;
+
 #[derive(Default)]
 pub struct Row {
     definitions: HashMap<Slot, Expr>,
@@ -30,6 +33,8 @@ impl Row {
         let parts = circuit.constraints.len() + circuit.messages.len() + derivation.lemmas.len();
         let mut row = Self { budget: Some(BUDGET_A_PART * parts).into(), ..Self::default() };
         let constraints = circuit.constraints.iter().map(Poly::read).collect::<Checked<Vec<_>>>()?;
+
+        require(constraints.iter().map(Poly::size).sum::<usize>() <= MAX_MONOMIALS, "its constraints are oversized")?;
 
         // The flag is every message's count, so a row with a flag of 0 sends nothing, whatever its other cells are.
         let flag_is_bit = Ok(row.canonical(&Poly::boolean(&Slot::VALID.into()))?);

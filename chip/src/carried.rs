@@ -11,8 +11,10 @@ use crate::{Bus, Chip};
 
 /// The fields of one carried register.
 pub const REGISTER_FIELDS: usize = 5;
-/// OpenVM allows a message 127 fields, and the pc and the clock take two.
-pub const MAX_BUNDLE: usize = 125 / REGISTER_FIELDS;
+/// What OpenVM's default parameters allow.
+pub const MAX_MESSAGE_FIELDS: usize = 127;
+/// The pc and the clock take two fields.
+pub const MAX_BUNDLE: usize = (MAX_MESSAGE_FIELDS - 2) / REGISTER_FIELDS;
 
 /// A set of registers, with a bit for each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,16 +1,16 @@
-//! The one cost model: predicted proving time, in units of one trace cell.
+//! The one cost model: predicted proving time on our device, in units of one trace cell.
 
 use optiprof_program::{AluOp, Instruction};
 
 use crate::{Circuit, Linear};
 
 pub const CELL: f32 = 1.0;
-pub const MESSAGE: f32 = 6.0;
-pub const FIELD: f32 = 0.25;
-const CONSTRAINT: f32 = 0.2;
-/// The prover walks a message's expressions one node at a time, and evaluates constraints in vector lanes.
-pub const MESSAGE_TERM: f32 = 0.12;
-pub const CONSTRAINT_TERM: f32 = 0.02;
+pub const MESSAGE: f32 = 0.7;
+pub const FIELD: f32 = 0.02;
+const CONSTRAINT: f32 = 0.05;
+/// A term is two nodes. A lookup's is also evaluated when the tables are counted.
+pub const MESSAGE_TERM: f32 = 4.0 * NODE;
+pub const CONSTRAINT_TERM: f32 = 2.0 * NODE;
 /// A range lookup.
 pub const LOOKUP: f32 = MESSAGE + 2.0 * FIELD;
 /// Half of a lookup that checks two bytes.
@@ -20,10 +20,13 @@ pub const ACCESS: f32 = 2.0 * (MESSAGE + 7.0 * FIELD);
 /// A register's fields in one message of carried state.
 pub const CARRIED: f32 = crate::REGISTER_FIELDS as f32 * FIELD;
 /// A second of proving on two cores.
-pub const SECOND: f32 = 13e6;
+pub const SECOND: f32 = 40e6;
 /// For the time of a whole proof: a node of a row's expressions, and a segment at a stacked height of 21.
-pub const NODE: f32 = CONSTRAINT_TERM;
-pub const SEGMENT: f32 = 2.0 * SECOND;
+pub const NODE: f32 = 0.01;
+pub const SEGMENT: f32 = SECOND;
+
+/// What a message costs on OpenVM's own device.
+pub const OPENVM_MESSAGE: u64 = 6;
 
 /// What a stock message has on average.
 const STOCK_FIELDS: f32 = 4.0;

@@ -15,7 +15,7 @@ mod witness;
 
 use std::collections::BTreeSet;
 
-pub use carried::{Bridge, Bundle, MAX_BUNDLE, REGISTER_FIELDS};
+pub use carried::{Bridge, Bundle, MAX_BUNDLE, MAX_MESSAGE_FIELDS, REGISTER_FIELDS};
 pub use circuit::{Bus, Circuit, Lookup, Message, Polynomial};
 pub use derivation::{
     Carry, Chain, Citation, Derivation, Gadget, Lemma, Number, Reach, Reason, Relation, Rewrite, Rule, Spot, View,
@@ -26,7 +26,7 @@ pub use logic::{Gate, Logic};
 use optiprof_program::{Item, Selects};
 use serde::{Deserialize, Serialize};
 pub use sites::{MAX_SITE_FIELDS, Site};
-pub use wellformed::MAX_COEFFICIENT;
+pub use wellformed::{MAX_COEFFICIENT, MAX_PRODUCTS, MAX_TERMS};
 pub use witness::{Check, FactKind, Slot, Step, field_inverse};
 
 /// The circuit for one path, or for the same shape at several sites. It has no satisfying row where the path's guard fails.
@@ -104,6 +104,14 @@ impl Chip {
 }
 
 impl ChipSet {
+    /// Takes each planned cost from its circuit. A twin follows its bold chip, and shares that one's.
+    pub fn plan_again(&mut self) {
+        for twins in self.chips.chunk_by_mut(|a, b| a.sites().eq(b.sites())) {
+            let planned = cost::row(&twins[0].circuit);
+            twins.iter_mut().for_each(|chip| chip.planned_cost = planned);
+        }
+    }
+
     pub fn pinned_pcs(&self) -> BTreeSet<u32> {
         self.chips.iter().flat_map(|chip| &chip.pcs).copied().collect()
     }

@@ -8,6 +8,9 @@ use crate::{Bus, Chip, ChipSet, Linear, MAX_BUNDLE, MAX_SITE_FIELDS, Message, RE
 
 /// Well above what the compiler writes, and low enough that no arithmetic on one expression overflows.
 pub const MAX_COEFFICIENT: u64 = 1 << 40;
+/// Of an expression, and of a constraint. OpenVM walks their nodes by recursion.
+pub const MAX_TERMS: usize = 1024;
+pub const MAX_PRODUCTS: usize = 64;
 
 impl ChipSet {
     /// Gives the first chip that is out of shape and says how, as in a file that was edited or is a stranger's.
@@ -94,6 +97,14 @@ impl Chip {
             (circuit.columns.is_sorted_by(|a, b| a < b) && is_column(Slot::VALID), "its columns are out of order"),
             (terms.all(|term| is_column(term.0)), "its circuit uses a cell that has no column"),
             (numbers.all(|number| number.unsigned_abs() < MAX_COEFFICIENT), "its circuit has an oversized number"),
+            (
+                circuit.linears().all(|linear| linear.terms.len() <= MAX_TERMS),
+                "its circuit has an oversized expression",
+            ),
+            (
+                circuit.constraints.iter().all(|zero| zero.products.len() + zero.cubes.len() <= MAX_PRODUCTS),
+                "its circuit has an oversized constraint",
+            ),
             (circuit.messages.iter().all(fits_bus), "one of its messages does not fit its bus"),
             // With no tick, rows could form a cycle. OpenVM bounds the messages of a segment, and so its clock.
             ((1..=circuit.messages.len()).contains(&(self.ticks as usize)), "its ticks are not from 1 to its messages"),

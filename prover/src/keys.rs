@@ -13,7 +13,7 @@ use openvm_stark_sdk::config::{SECURITY_BITS_TARGET, app_params_with_100_bits_se
 use optiprof_chip::ChipSet;
 use optiprof_chip::outline::KeyOutline;
 use optiprof_device::commit_trace;
-use optiprof_program::{F, Program};
+use optiprof_program::{F, Program, without_panic};
 use p3_field::PrimeCharacteristicRing;
 
 use crate::air::{added_airs, pin_rows, site_rows};
@@ -126,7 +126,7 @@ fn openvm_keygen(
             keygen.add_air(air);
         }
     }
-    keygen.generate_pk().map_err(openvm)
+    without_panic(|| keygen.generate_pk()).map_err(Error::Mismatch)?.map_err(openvm)
 }
 
 pub(crate) fn verifying_key(key: &ProvingKey) -> MultiStarkVerifyingKey<Protocol> {

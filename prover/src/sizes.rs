@@ -14,9 +14,9 @@ pub struct Sizes {
 }
 
 impl Sizes {
-    /// In units of one cell.
+    /// In units of one cell, on OpenVM's device, so that a stock proof can be compared.
     pub fn cost(self) -> u64 {
-        self.cells + cost::MESSAGE as u64 * self.messages
+        self.cells + cost::OPENVM_MESSAGE * self.messages
     }
 }
 

@@ -1,6 +1,6 @@
 //! Compiles one path or shape, as boldly as its samples allow.
 
-use optiprof_chip::{Bridge, Chip, Circuit, Site, cost};
+use optiprof_chip::{Bridge, Bus, Chip, Circuit, Message, Site, cost};
 
 use crate::evidence::{Facts, Policy, confidence};
 use crate::lift::{Lifted, Place, lift};
@@ -94,17 +94,21 @@ impl Compiler<'_> {
         bridge(kind, size, self.settings(Timing::Unknown, Style::default()))
     }
 
-    fn styles(&self, lifted: &Lifted) -> Vec<Style> {
+    fn styles(&self, lifted: &Lifted, cost: impl Fn(&Circuit) -> f32) -> Vec<Style> {
+        let lookup = Message { bus: Bus::Bitwise, received: false, fields: vec![0.into(); 4] };
+        let lookup_cost = cost(&Circuit { messages: vec![lookup], ..Circuit::default() });
         let [bits, wide, chains] =
             [Technique::Bits, Technique::WideArithmetic, Technique::AdditionChains].map(|own| self.options.allows(own));
-        Style { bits, wide, chains }.choices(lifted)
+        Style { bits, lookup_cost, wide, chains }.choices(lifted)
     }
 
     /// In the style that costs least, with no facts about time.
     fn cheapest(&self, lifted: &Lifted, cost: impl Fn(&Circuit) -> f32) -> Option<(Style, Lowered)> {
         let policy = (lifted.evidence.policy.facts, Timing::Unknown, f32::INFINITY);
-        let circuits =
-            self.styles(lifted).into_iter().filter_map(|style| Some((style, self.lower(lifted, style, policy)?)));
+        let circuits = self
+            .styles(lifted, &cost)
+            .into_iter()
+            .filter_map(|style| Some((style, self.lower(lifted, style, policy)?)));
         circuits.min_by(|a, b| cost(&a.1.circuit).total_cmp(&cost(&b.1.circuit)))
     }
 
@@ -146,7 +150,7 @@ impl Compiler<'_> {
         // What comes before a tile is not known.
         let timing = if sites[0].blocks.is_empty() { Timing::Loose } else { Timing::Exact };
         let policies = priced.into_iter().chain(plainer).filter(|policy| policy.0 <= most && policy.1 <= timing);
-        let style = match self.styles(lifted)[..] {
+        let style = match self.styles(lifted, cost::row)[..] {
             [only] => Some(only),
             _ => self.cheapest(lifted, cost::row).map(|cheapest| cheapest.0),
         };

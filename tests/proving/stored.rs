@@ -53,6 +53,14 @@ fn files_of_the_first_format_still_serve() {
 }
 
 #[test]
+fn the_chips_of_an_earlier_format_are_planned_in_the_present_weights() {
+    let set =
+        optiprof::Workspace::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-2")).set(None).unwrap();
+    let first = &set.chips().unwrap().chips[0];
+    assert_eq!(first.planned_cost, optiprof_chip::cost::row(&first.circuit));
+}
+
+#[test]
 fn a_set_serves_with_windows_line_ends() {
     let project = Project::stored();
     for name in ["manifest.json", "openvm.toml", "baseline.json", "../../manifest.json"] {

@@ -1,10 +1,10 @@
 //! Sums and products of words.
 
-use optiprof_chip::{Citation, Slot, Step};
+use optiprof_chip::{Citation, MAX_TERMS, Slot, Step};
 use optiprof_program::AluOp;
 
 use super::Words;
-use crate::algebra::{Expr, MAX_TERMS, Poly, WORD};
+use crate::algebra::{Expr, Poly, WORD};
 use crate::{Checked, require};
 
 impl Words<'_> {

@@ -5,11 +5,11 @@
 
 use std::collections::HashMap;
 
-use optiprof_chip::{Carry, Chain, Slot, Step};
+use optiprof_chip::{Carry, Chain, MAX_TERMS, Slot, Step};
 use optiprof_program::AluOp::{Add, Mul, Mulhu, Sltu, Sub};
 
 use super::Words;
-use crate::algebra::{Expr, MAX_TERMS, Poly, WORD};
+use crate::algebra::{Expr, Poly, WORD};
 use crate::{Checked, require};
 
 /// The most that a word may count in a sum.

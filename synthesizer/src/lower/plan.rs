@@ -21,10 +21,12 @@ pub enum Demand {
 }
 
 /// How a path's words are represented, where there is a choice.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Style {
     /// Dense logic works on gates.
     pub bits: bool,
+    /// What logic on bytes would pay for each lookup.
+    pub lookup_cost: f32,
     /// A product stays a residue, and carries come from the sums that they are of.
     pub wide: bool,
     /// A sum gets bytes only when something needs them.
@@ -65,7 +67,7 @@ impl Plan {
         let mut plan = Self { demands, users, wired, wrapped };
         plan.propagate(lifted);
         if style.bits {
-            plan.wired = worth_wiring(steps, &plan.demands);
+            plan.wired = worth_wiring(steps, &plan.demands, style.lookup_cost);
         }
         if style.wide {
             plan.wrapped = carries(steps, &plan.demands);

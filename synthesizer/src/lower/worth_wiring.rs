@@ -3,22 +3,23 @@
 //! Bytes pay a lookup for each operation, and bits pay a cell once, where a word comes in. So connected logic is judged
 //! as a whole, and the compiler then compares the real circuits.
 
+use std::collections::BTreeMap;
+
 use optiprof_chip::{Slot, Step, cost};
 use optiprof_program::AluOp::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::constant;
 use super::plan::Demand;
 
-/// An xor lookup and its result.
-const BYTE_COST: f32 = 2.0 * cost::BYTE_CHECK + cost::CELL;
 /// A cell, its constraint and its terms.
-const BIT_COST: f32 = 1.5 * cost::CELL;
+const BIT_COST: f32 = 1.2 * cost::CELL;
 
-pub fn worth_wiring(steps: &[Step], demands: &[Demand]) -> FxHashSet<Slot> {
+/// A byte of logic costs its result's cell, and a lookup at `lookup_cost`.
+pub fn worth_wiring(steps: &[Step], demands: &[Demand], lookup_cost: f32) -> FxHashSet<Slot> {
     let (ones, mut groups) = (possible_ones(steps), Vec::from_iter(0..steps.len()));
     // What each word saves on bits, or costs if it comes in.
-    let (mut wired, mut gains, mut cuts) = (FxHashSet::default(), FxHashMap::default(), FxHashSet::default());
+    let (mut wired, mut gains, mut cuts) = (FxHashSet::default(), BTreeMap::new(), FxHashSet::default());
     for (step, slot) in steps.iter().zip((0..).map(Slot)).filter(|(_, slot)| demands[slot.index()] != Demand::Dead) {
         let Step::Alu(op, a, b) = *step else { continue };
         let (left, right, number) = (ones[a.index()], ones[b.index()], constant(steps, b));
@@ -38,7 +39,7 @@ pub fn worth_wiring(steps: &[Step], demands: &[Demand]) -> FxHashSet<Slot> {
         // The two shifts of a rotation share their cuts.
         let is_new =
             !matches!(op, Sll | Srl) || cuts.insert((a, number.map(|by| if op == Sll { -by } else { by } & 7)));
-        gains.insert(slot, if is_new { lookups as f32 * BYTE_COST } else { 0.0 });
+        gains.insert(slot, if is_new { lookups as f32 * (cost::CELL + lookup_cost) } else { 0.0 });
         wired.insert(slot);
         for operand in [a, b].into_iter().filter(|&operand| constant(steps, operand).is_none()) {
             gains.entry(operand).or_insert(-BIT_COST * ones[operand.index()].count_ones() as f32);
