@@ -9,8 +9,8 @@ use crate::{Layout, Limits};
 
 /// What a segment costs beside its rows: the opening of its commitment, for each row of the stacked height, and its
 /// share of a leaf proof.
-const STACKED_ROW: f32 = 10.0;
-const RECURSION: f32 = 20e6;
+const STACKED_ROW: f32 = cost::SEGMENT / (1 << 21) as f32;
+const RECURSION: f32 = 1.5 * cost::SECOND;
 /// Of the limits. The rest is for the rows of misses, which the forecast does not have.
 const USABLE: f32 = 0.97;
 

@@ -11,7 +11,7 @@ use crate::forecast::Forecast;
 use crate::{Layout, Limits};
 
 /// Closing a chip makes the scout plan again, which takes about as long as proving this much.
-const LEAST_SAVING: f32 = 50e3;
+const LEAST_SAVING: f32 = optiprof_chip::cost::SECOND / 250.0;
 /// Rows that go elsewhere are padded there too, and miss more often.
 const SURCHARGE: f32 = 1.3;
 /// A segment of fewer intervals would lose more by ending with one than it gains.

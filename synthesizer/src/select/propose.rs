@@ -1,5 +1,6 @@
 //! Paths worth a look, given how the chosen ones parse the trace.
 
+use optiprof_chip::cost;
 use optiprof_program::BlockId;
 use rustc_hash::FxHashMap;
 
@@ -7,9 +8,9 @@ use super::Unit;
 use crate::trace::{Position, Trace};
 
 /// Roughly what joining two rows saves: the registers that both touch.
-const JOIN_SAVING: f32 = 120.0;
+const JOIN_SAVING: f32 = 4.0 * (cost::ACCESS + cost::LOOKUP + 7.0 * cost::CELL);
 /// Trimming a block off a path helps only where it lets the path serve more often.
-const TRIM_SAVING: f32 = 30.0;
+const TRIM_SAVING: f32 = JOIN_SAVING / 4.0;
 
 pub struct Proposal<'a> {
     pub blocks: &'a [BlockId],

@@ -18,7 +18,11 @@ const MAX_TILE: usize = 32;
 /// Only so many instructions, the busiest, may start a tile. Each takes kilobytes here.
 const MAX_STARTS: usize = 200_000;
 /// A guess at a row's cost before it is compiled: by itself, for each word that it touches, and for each instruction.
-const GUESS: [f32; 3] = [32.0, cost::ACCESS + cost::LOOKUP + 7.0 * cost::CELL, 6.0];
+const GUESS: [f32; 3] = [
+    3.0 * cost::LOOKUP + 10.0 * cost::CELL,
+    cost::ACCESS + cost::LOOKUP + 7.0 * cost::CELL,
+    cost::BYTE_CHECK + 2.5 * cost::CELL,
+];
 
 pub struct Tiles {
     /// Each with a guess at the cost of its row.

@@ -1,10 +1,10 @@
 //! Logic on bits and arithmetic on several words: each is chosen where it pays, and admits no forgery.
 
 use optiprof_checker::check_chips;
-use optiprof_chip::{Bus, Chip, ChipSet, Lemma, Logic, Rule, Slot, Step, cost};
-use optiprof_program::Program;
+use optiprof_chip::{Bus, Chip, ChipSet, Circuit, Lemma, Logic, Rule, Slot, Step, cost};
 use optiprof_program::testing::random_input;
-use optiprof_synthesizer::{Options, Technique};
+use optiprof_program::{Instruction, Program};
+use optiprof_synthesizer::{Options, Technique, unprofiled_chip};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -39,6 +39,16 @@ const CARRYING: &str = "
     add x3, x1, x2; sltu x5, x3, x1; mul x6, x1, x2; add x4, x6, x1; add x4, x4, x5
     beq x4, x6, same; sltu x5, x4, x6; sw x0, 0(x21); same: add x6, x5, x2; addi x5, x0, 0";
 
+/// Sums of three-way xors of rotations, many to a word.
+fn hashing() -> String {
+    let rotated = |word: u32, by: u32| format!("srli x5, x{word}, {by}; slli x6, x{word}, {}; or x5, x5, x6;", 32 - by);
+    let term = |by: u32| {
+        let parts = [(1, by), (2, by + 3), (1, by + 13)].map(|(word, by)| rotated(word, by) + "xor x4, x4, x5;");
+        format!("addi x4, x0, 0; {} add x3, x3, x4;", parts.concat())
+    };
+    (1..8).map(term).collect::<String>() + "addi x4, x0, 0; addi x5, x0, 0; addi x6, x0, 0"
+}
+
 /// Five words, each xored with a function of them all, and then mixed.
 fn diffusing() -> String {
     let each = |line: fn(usize) -> String| (0..5).map(line).collect::<String>();
@@ -68,6 +78,17 @@ fn trained(body: &str, optimism: bool, without: &[Technique]) -> Trained {
     Trained { run: checked_run(&program, &set, &random_input(3, 200, false), UNLIMITED), program, set }
 }
 
+/// The loop's one chip, for a prover to which lookups are so dear that bits pay even in a few instructions.
+fn wired(body: &str) -> Trained {
+    let program = each_pair(body);
+    let start = program.instructions().iter().position(|own| matches!(own, Instruction::Load { .. })).unwrap();
+    let cost = |circuit: &Circuit| (circuit.columns.len() + 30 * circuit.messages.len()) as f32;
+    let set =
+        ChipSet { chips: vec![unprofiled_chip(&program, program.pc(start), cost).unwrap()], ..ChipSet::default() };
+    assert_eq!(check_chips(&program, &set.chips), [Ok(())]);
+    Trained { run: checked_run(&program, &set, &random_input(3, 200, false), UNLIMITED), program, set }
+}
+
 impl Trained {
     /// With one of its rows.
     fn busiest(&self) -> (&Chip, &[i64]) {
@@ -91,7 +112,8 @@ impl Trained {
 fn each_technique_pays_and_rejects_wrong_witnesses() {
     let sums = "add x3, x1, x2; add x3, x3, x1; sub x3, x3, x20; add x3, x3, x2";
     let wide = [ACCUMULATING, SCHOOLBOOK, BORROWING].map(|body| (Technique::WideArithmetic, body));
-    for (technique, body) in [(Technique::Bits, MIXING), (Technique::AdditionChains, sums)].into_iter().chain(wide) {
+    for (technique, body) in [(Technique::Bits, &*hashing()), (Technique::AdditionChains, sums)].into_iter().chain(wide)
+    {
         let [with, without] = [&[][..], &[technique]].map(|without| trained(body, false, without));
         let [cheap, dear] = [&with, &without].map(|trained| cost::row(&trained.busiest().0.circuit));
         assert!(cheap < dear, "{technique:?}: {cheap} against {dear} for {body}");
@@ -101,7 +123,8 @@ fn each_technique_pays_and_rejects_wrong_witnesses() {
 
 #[test]
 fn dense_logic_needs_no_xor_lookup_and_sparse_logic_keeps_its_bytes() {
-    let dense = trained(MIXING, false, &[]);
+    let dense = wired(MIXING);
+    assert_no_forgery(&dense.set, &dense.run, 4);
     let mut messages = dense.busiest().0.circuit.messages.iter();
     assert!(!messages.any(|message| message.bus == Bus::Bitwise && message.fields[3] == 1.into()));
     assert!(dense.has(|lemma| matches!(lemma, Lemma::Restated { .. })));
@@ -111,7 +134,7 @@ fn dense_logic_needs_no_xor_lookup_and_sparse_logic_keeps_its_bytes() {
 
 #[test]
 fn a_word_that_is_only_xored_takes_its_bits_from_the_result() {
-    let trained = trained(&diffusing(), false, &[]);
+    let trained = wired(&diffusing());
     let chip = trained.busiest().0;
     let is_read = |word: Slot| matches!(chip.steps[word.index()], Step::Bits { of, .. } if matches!(chip.steps[of.index()], Step::Read { .. }));
     let is_bit_read = |cell: &&Slot| matches!(chip.steps[cell.index()], Step::Bits { of, width: 1, .. } if is_read(of));
@@ -130,7 +153,7 @@ fn a_carry_behind_a_branch_is_shared() {
 
 #[test]
 fn a_gate_of_a_cell_that_is_no_bit_is_rejected_and_can_be_forged() {
-    let trained = trained(MIXING, false, &[]);
+    let trained = wired(MIXING);
     let is_boolean = |zero: &optiprof_chip::Polynomial| zero.linear == 0.into() && zero.products.len() == 1;
     trained.assert_rejected("may be no bit", |chip| {
         let is_bit = |relation: &_| matches!(relation, optiprof_chip::Relation::Range { bits: 1, .. });
@@ -145,7 +168,7 @@ fn a_gate_of_a_cell_that_is_no_bit_is_rejected_and_can_be_forged() {
 
 #[test]
 fn wrong_gates_are_rejected() {
-    let trained = trained(MIXING, false, &[]);
+    let trained = wired(MIXING);
     trained.assert_rejected("no constraint ties", |chip| {
         let Some(Logic::Number { bits, .. }) = chip.derivation.logic.last_mut() else { panic!("it ends in a byte") };
         bits[0].push([Slot::VALID; 3]);
@@ -225,10 +248,12 @@ fn random_logic_and_long_arithmetic_end_as_on_the_stock_vm_and_admit_no_forgery(
                 train(&program, &[random_input(1, 160, seed % 5 == 0), random_input(2, 240, seed % 5 == 0)], &options);
             let run = checked_run(&program, &set, &random_input(3, 120, false), UNLIMITED);
             assert_no_forgery(&set, &run, 1);
-            Trained { program, set, run }
+            let wired = wired(&random_body(seed));
+            assert_no_forgery(&wired.set, &wired.run, 1);
+            [Trained { program, set, run }, wired]
         };
         let trained = std::panic::catch_unwind(check).unwrap_or_else(|_| panic!("seed {seed}:\n{}", random_body(seed)));
-        trained.has(|lemma| matches!(lemma, Lemma::Wired(_) | Lemma::Carries { .. }))
+        trained.iter().any(|own| own.has(|lemma| matches!(lemma, Lemma::Wired(_) | Lemma::Carries { .. })))
     });
     assert!(used.filter(|&used| used).count() as u64 * 3 > count * 2, "too few programs use the techniques");
 }
