@@ -45,6 +45,9 @@ const PRUNING_PASSES: usize = 4;
 const KEPT_RIVALS: usize = rivals::PATHS[0] / 3;
 /// Rivals that share a block would save the same cost twice, so a round takes in only a few.
 const ADDITIONS_PER_BLOCK: u32 = 3;
+/// A rival that is dropped as soon as it is taken in is trusted this much less, or it would take such a place in every
+/// round. One that saves a loop's odd turns promises that saving at each turn of the loop.
+const LETDOWN: f64 = 0.125;
 
 #[derive(Clone)]
 pub struct Selection {
@@ -61,16 +64,18 @@ pub struct Selection {
 pub fn select(compiler: &Compiler, stretches: &Stretches, progress: &(dyn Fn() + Sync)) -> Selection {
     let (trace, budget) = (compiler.trace, Budget::new(compiler.trace, compiler.options));
     let selection = Selection { chosen: Vec::new(), parse: Vec::new(), tiled: Vec::new(), budget, bridges: Vec::new() };
-    let (mut search, mut finder) =
-        (Search { trace, stretches, selection, rivals: Vec::new() }, Rivals::new(compiler, stretches));
+    let (mut search, mut finder) = (Search::new(trace, stretches, selection), Rivals::new(compiler, stretches));
     search.survey(false);
     for round in 0..ROUNDS {
         // `powf` may round differently from one system to the next.
         let shrinks_left = (PHASES[0] + PHASES[1]).saturating_sub(round + 1).min(PHASES[1]);
         let allowance: f32 = std::iter::repeat_n(SHRINK, shrinks_left).product();
         search.propose(&mut finder);
-        search.add_best(allowance);
+        let added = search.add_best(allowance);
         search.prune(allowance, PRUNING_PASSES);
+        for dropped in search.rivals.iter().filter(|rival| added.contains(&rival.cover)) {
+            *search.trust.entry(dropped.cover.clone()).or_insert(1.0) *= LETDOWN;
+        }
         progress();
     }
     search.prune(1.0, usize::MAX);
@@ -82,7 +87,7 @@ pub fn refit(trace: &Trace, stretches: &Stretches, mut selection: Selection, siz
     let sized = std::mem::take(&mut selection.chosen).into_iter().zip(sizes);
     selection.chosen =
         sized.filter_map(|(old, size)| Some(Candidate::new(trace, &selection.budget, old.cover, size?))).collect();
-    let mut search = Search { trace, stretches, selection, rivals: Vec::new() };
+    let mut search = Search::new(trace, stretches, selection);
     search.prune(1.0, usize::MAX);
     search.selection
 }
@@ -121,6 +126,8 @@ struct Search<'a> {
     stretches: &'a Stretches,
     selection: Selection,
     rivals: Vec<Candidate>,
+    /// The share of its promise that a rival is expected to keep, where that is not all of it.
+    trust: FxHashMap<Cover, f64>,
 }
 
 fn total_usage(candidates: &[Candidate]) -> Usage {
@@ -128,6 +135,10 @@ fn total_usage(candidates: &[Candidate]) -> Usage {
 }
 
 impl<'a> Search<'a> {
+    fn new(trace: &'a Trace, stretches: &'a Stretches, selection: Selection) -> Self {
+        Self { trace, stretches, selection, rivals: Vec::new(), trust: FxHashMap::default() }
+    }
+
     fn leftover(&self) -> Leftover<'a> {
         self.stretches.leftover(self.trace, &self.selection.parse)
     }
@@ -194,10 +205,12 @@ impl<'a> Search<'a> {
         chosen.extract_if(.., |_| doomed.next() == Some(true)).collect()
     }
 
-    /// Takes in the rivals that fit, and a few more that beat the worst of the chosen.
-    fn add_best(&mut self, allowance: f32) {
+    /// Takes in the rivals that fit, and a few more that beat the worst of the chosen, and says which those were.
+    fn add_best(&mut self, allowance: f32) -> FxHashSet<Cover> {
         self.survey(true);
         let Selection { chosen, budget, .. } = &mut self.selection;
+        let before = chosen.len();
+        self.rivals.iter_mut().for_each(|rival| rival.worth.saving *= self.trust.get(&rival.cover).unwrap_or(&1.0));
         self.rivals.retain(|rival| rival.merit(budget) > 0.0);
         self.rivals.sort_by(|a, b| b.merit(budget).total_cmp(&a.merit(budget)));
         let (mut total, mut additions) = (total_usage(chosen), FxHashMap::<_, u32>::default());
@@ -217,6 +230,7 @@ impl<'a> Search<'a> {
             is_added
         }));
         self.rivals.truncate(KEPT_RIVALS);
+        chosen[before..].iter().map(|added| added.cover.clone()).collect()
     }
 
     fn propose(&mut self, finder: &mut Rivals) {
