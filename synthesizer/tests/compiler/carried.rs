@@ -61,7 +61,7 @@ fn carrying_pays_and_can_be_turned_off() {
 fn a_segment_may_end_after_any_row() {
     let (program, set) = &*LOOP;
     let by_clock = [1, 2, 3, 4, 5, 17].map(|clock| Limits { clock, ..UNLIMITED });
-    let by_size = [Limits { rows: 16, ..UNLIMITED }, Limits { messages: 40_000, ..UNLIMITED }];
+    let by_size = [49, 65, 81, 97, 113].map(|messages| Limits { messages, ..UNLIMITED });
     for limits in by_clock.into_iter().chain(by_size) {
         let run = checked_run(program, set, &random_input(4, 400, true), limits);
         let [entries, exits] =

@@ -48,16 +48,19 @@ pub struct Run {
 
 pub fn run(program: &Program, set: &ChipSet, input: &Input, limits: Limits) -> Result<Run, RunError> {
     // One wide AIR takes every stock row, since no trace is generated.
-    let airs = vec![AirSize { columns: 64, messages: 1, fixed_rows: 0 }; 4 + set.chips.len()];
+    let mut airs = vec![AirSize { columns: 64, messages: 1, fixed_rows: 0 }; 4 + set.chips.len()];
+    // Memory's AIRs send nothing, so the limit on messages is one on the padded rows of the others.
+    airs[1..4].iter_mut().for_each(|air| air.messages = 0);
     let layout = Layout { airs, first_chip: 4, air_of_executor: vec![0; 64], boundary: 1, merkle: 2, hasher: 3 };
     let mut selector = Selector::new(program, set, &layout, input, MAX_INSTRUCTIONS);
     let mut rows = vec![Vec::new(); set.chips.len()];
     loop {
         let segment = selector.segment(limits)?;
+        let used = segment.rows.iter().zip(&layout.airs).filter(|(rows, _)| **rows > 0);
+        assert!(used.map(|(rows, air)| rows.next_power_of_two().max(16) * air.messages).sum::<u64>() < limits.messages);
         let mut carried = HashMap::<_, i32>::new();
         for (index, (chip, records)) in set.chips.iter().zip(&segment.records).enumerate() {
-            let counted = segment.rows[layout.first_chip + index];
-            assert!(counted <= limits.rows && counted as usize * chip.record_len() == records.len());
+            assert_eq!(segment.rows[layout.first_chip + index] as usize * chip.record_len(), records.len());
             for slots in records.chunks(chip.record_len()).map(|record| witness(chip, record)) {
                 for message in chip.circuit.messages.iter().filter(|message| message.bus == Bus::Carried) {
                     *carried.entry(fields(message, &slots)).or_default() += if message.received { -1 } else { 1 };

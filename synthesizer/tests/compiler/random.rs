@@ -49,7 +49,7 @@ fn check(seed: u64) -> [u64; 4] {
     let small = seed.is_multiple_of(2);
     let set = train(&program, &[random_input(1, 160, small), random_input(2, 240, small)], &options);
     let like = checked_run(&program, &set, &random_input(3, 120, small), UNLIMITED);
-    let tiny = if seed % 3 == 1 { Limits { rows: 16, ..UNLIMITED } } else { Limits { clock: 200, ..UNLIMITED } };
+    let tiny = if seed % 3 == 1 { Limits { messages: 300, ..UNLIMITED } } else { Limits { clock: 200, ..UNLIMITED } };
     checked_run(&program, &set, &random_input(4, 120, !small), tiny);
     assert_no_forgery(&set, &like, usize::from(seed < FORGED_SEEDS));
     let bridges = set.chips.iter().zip(&like.rows).filter(|(chip, _)| chip.bridge().is_some());
