@@ -53,6 +53,11 @@ impl Cover {
         self.sites.iter().map(site).collect()
     }
 
+    /// Of one site.
+    pub fn instructions(&self, trace: &Trace) -> usize {
+        if self.is_tile { self.sites[0].len() } else { trace.items(&self.sites[0]).count() }
+    }
+
     /// Where it competes with others.
     pub fn ground(&self) -> impl Iterator<Item = (bool, BlockId)> + '_ {
         self.sites.iter().take(BUSY_SITES).flatten().map(|&id| (self.is_tile, id))
@@ -61,7 +66,7 @@ impl Cover {
 
 impl Candidate {
     pub fn new(trace: &Trace, budget: &Budget, cover: Cover, size: Size) -> Self {
-        let instructions = if cover.is_tile { cover.sites[0].len() } else { trace.items(&cover.sites[0]).count() };
+        let instructions = cover.instructions(trace);
         Self {
             cover,
             size,

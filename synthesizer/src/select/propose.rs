@@ -11,11 +11,14 @@ use crate::trace::{Position, Trace};
 const JOIN_SAVING: f32 = 4.0 * (cost::ACCESS + cost::LOOKUP + 7.0 * cost::CELL);
 /// Trimming a block off a path helps only where it lets the path serve more often.
 const TRIM_SAVING: f32 = JOIN_SAVING / 4.0;
+/// A path this long takes about as much of the budget by its columns as by its AIR.
+const TYPICAL_LENGTH: f32 = 64.0;
 
 pub struct Proposal<'a> {
     pub blocks: &'a [BlockId],
     /// Where it would run, in order.
     pub places: Vec<Position>,
+    /// Roughly what it would save, for its share of the budget.
     pub promise: f32,
 }
 
@@ -45,7 +48,8 @@ pub fn propose<'a>(trace: &'a Trace, parse: &[Vec<Unit>], max_path: usize) -> Ve
         let fits = blocks.len() == 1 || (1..=max_path).contains(&length);
         if fits && blocks.iter().all(|&id| !trace.blocks[id].is_system()) {
             let places = units.iter().map(|unit| unit.start + trim[0]).collect();
-            proposals.push(Proposal { blocks, places, promise: saving * units.len() as f32 });
+            let promise = saving * units.len() as f32 / (1.0 + length as f32 / TYPICAL_LENGTH);
+            proposals.push(Proposal { blocks, places, promise });
         }
     };
     let stock_cost = |name: (u32, u32)| match name {

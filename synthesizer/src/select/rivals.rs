@@ -18,6 +18,8 @@ pub const PATHS: [usize; 2] = [6000, 2000];
 /// The same for families of paths, and for tiles.
 const FAMILIES: [usize; 2] = [600, 200];
 const TILES: [usize; 2] = [300, 150];
+/// Fewer are compiled if they have more instructions than this on average.
+const MEAN_LENGTH: usize = 64;
 /// The runs that an estimate is compiled from.
 const ESTIMATE_SAMPLES: usize = 40;
 /// A busy path gets one run in so many instead, up to a limit. An unlucky estimate would keep its loop from growing.
@@ -64,7 +66,7 @@ impl<'a> Rivals<'a> {
         rivals
     }
 
-    /// Those that can have a chip, after the first `most` new ones have been compiled.
+    /// Those that can have a chip, after up to `most` new ones have been compiled.
     fn sized(
         &mut self,
         covers: Vec<Cover>,
@@ -72,7 +74,8 @@ impl<'a> Rivals<'a> {
         samples: impl Fn(usize, &Cover) -> (Vec<Sample>, usize) + Sync,
     ) -> Vec<(Cover, Size)> {
         let new = covers.iter().enumerate().filter(|(_, cover)| !self.estimates.contains_key(cover));
-        let (new, compiler) = (Vec::from_iter(new.take(most)), self.compiler);
+        let compiler = self.compiler;
+        let new = affordable(new, most, |(_, cover)| cover.instructions(compiler.trace));
         let estimate =
             |(index, cover): (usize, &Cover)| (cover.clone(), estimate(compiler, cover, samples(index, cover)));
         self.estimates.par_extend(new.into_par_iter().map(estimate));
@@ -96,7 +99,8 @@ impl<'a> Rivals<'a> {
         proposed.sort_by(|a, b| b.2.total_cmp(&a.2));
         proposed.truncate(FAMILIES[0]);
         let new = proposed.iter().filter(|(name, ..)| !self.families.contains_key(name));
-        let (new, compiler) = (Vec::from_iter(new.take(FAMILIES[1])), self.compiler);
+        let compiler = self.compiler;
+        let new = affordable(new, FAMILIES[1], |(_, blocks, _)| compiler.trace.items(blocks).count());
         self.families.par_extend(new.into_par_iter().map(|&(name, blocks, _)| {
             let sized = |(cover, runs): (Cover, Vec<Sample>)| {
                 estimate(compiler, &cover, thinned(runs.into_iter())).map(|size| (cover, size))
@@ -105,6 +109,17 @@ impl<'a> Rivals<'a> {
         }));
         proposed.iter().filter_map(|(name, ..)| self.families.get(name)?.clone()).collect()
     }
+}
+
+/// The first `most` candidates, or fewer if they are long.
+fn affordable<T>(candidates: impl Iterator<Item = T>, most: usize, length: impl Fn(&T) -> usize) -> Vec<T> {
+    let mut left = most * MEAN_LENGTH;
+    let has_time = |candidate: &T| {
+        let before = left;
+        left = left.saturating_sub(length(candidate));
+        before > 0
+    };
+    candidates.take(most).take_while(has_time).collect()
 }
 
 fn thinned(runs: impl ExactSizeIterator<Item = Sample>) -> (Vec<Sample>, usize) {
