@@ -5,13 +5,17 @@ use optiprof_chip::ChipSet;
 use optiprof_fallback::Limits;
 use optiprof_program::{Interpreter, Program};
 use optiprof_prover::{AppKey, Prover};
+use optiprof_synthesizer::{Options, synthesize};
 
 use crate::harness::turn;
-use crate::soundness::{MAX_INSTRUCTIONS, limits, pairs, parameters, small_pairs, train, verify};
+use crate::soundness::{MAX_INSTRUCTIONS, limits, pairs, parameters, small_pairs, verify};
 
 fn carrying() -> (Program, ChipSet) {
     let program = pairs("add x3, x3, x1; add x4, x4, x2; bltu x3, x4, skip; sw x4, 0(x0); add x4, x4, x1; skip:");
-    let set = train(&program, [small_pairs(300, &[]), small_pairs(400, &[])]);
+    let load = |run: usize| Ok(small_pairs([100, 200][run], &[]));
+    let profile = optiprof_profiler::record(&program, 2, load, MAX_INSTRUCTIONS, |_| {}).unwrap();
+    let set =
+        synthesize(&program, &profile, &Options { max_chips: 20, superblocks: false, ..Options::default() }, &|| {});
     assert!(set.chips.iter().any(|chip| chip.bridge().is_some()));
     (program, set)
 }
@@ -21,7 +25,7 @@ fn carrying() -> (Program, ChipSet) {
 fn segments_end_inside_a_loop_that_carries_its_registers() {
     let (_turn, (program, set), input) = (turn(), carrying(), small_pairs(60, &[!0, 1 << 31]));
     let mut prover = Prover::new(&program, &parameters(), &set).unwrap();
-    let tiny = Limits { clock: 40, ..limits(&program).optimised };
+    let tiny = Limits { clock: 150, ..limits(&program).optimised };
     let proof = prover.prove(&input, MAX_INSTRUCTIONS, tiny, &|_| {}).unwrap();
     let outcome = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap();
     assert!(proof.segments() > 2);

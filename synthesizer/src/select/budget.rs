@@ -15,6 +15,10 @@ const PATHS_SHARE: f32 = 0.93;
 const UNBOUNDED_INSTRUCTIONS: f32 = 250_000.0;
 const UNBOUNDED_PATH_INSTRUCTIONS: usize = 256;
 const MAX_PATH_INSTRUCTIONS: usize = 4096;
+/// The trace must be this many times as long as a path, or a few runs' trip counts would decide how loops unroll.
+const TRACE_OVER_PATH: usize = 64;
+/// A path this long is always allowed.
+const SHORT_PATH_INSTRUCTIONS: usize = 64;
 /// Roughly the share of a run's stock cost that chips save.
 const TYPICAL_SAVING: f32 = 0.75;
 /// The least share of it for which a chip is made.
@@ -72,6 +76,7 @@ impl Budget {
             }
             false => ([chips, columns, MAX_MESSAGES, recursion, ANY], MAX_PATH_INSTRUCTIONS),
         };
+        let max_path = (sampled as usize / TRACE_OVER_PATH).clamp(SHORT_PATH_INSTRUCTIONS, max_path);
         // A little over a whole number, so that rounding loses no chip.
         let share = |share: f32| whole_limits.map(|limit| (limit * share).ceil() + 0.01);
         let (limits, whole_limits) = (share(PATHS_SHARE), share(1.0));

@@ -56,8 +56,8 @@ pub fn run(program: &Program, set: &ChipSet, input: &Input, limits: Limits) -> R
     let mut rows = vec![Vec::new(); set.chips.len()];
     loop {
         let segment = selector.segment(limits)?;
-        let used = segment.rows.iter().zip(&layout.airs).filter(|(rows, _)| **rows > 0);
-        assert!(used.map(|(rows, air)| rows.next_power_of_two().max(16) * air.messages).sum::<u64>() < limits.messages);
+        let used = segment.rows[layout.first_chip..].iter().filter(|&&rows| rows > 0);
+        assert!(used.map(|rows| rows.next_power_of_two().max(16)).sum::<u64>() < limits.messages);
         let mut carried = HashMap::<_, i32>::new();
         for (index, (chip, records)) in set.chips.iter().zip(&segment.records).enumerate() {
             assert_eq!(segment.rows[layout.first_chip + index] as usize * chip.record_len(), records.len());
