@@ -193,7 +193,9 @@ impl<'a> Search<'a> {
             is_over || chosen[index].merit(budget) <= 0.0
         });
         let (mut doomed, mut disturbed) = (vec![false; chosen.len()], FxHashSet::default());
-        for &index in excess {
+        // The unused go first, since one of them may be all that stands in for another.
+        let (unused, used): (Vec<usize>, Vec<_>) = excess.partition(|&&index| chosen[index].worth.rows == 0.0);
+        for index in unused.into_iter().chain(used) {
             // Two that stand in for each other both look needless, so one waits for the next survey.
             let Candidate { cover, worth, .. } = &chosen[index];
             if worth.rows == 0.0 || cover.ground().all(|block| !disturbed.contains(&block)) {
@@ -210,8 +212,8 @@ impl<'a> Search<'a> {
         self.survey(true);
         let Selection { chosen, budget, .. } = &mut self.selection;
         let before = chosen.len();
-        self.rivals.iter_mut().for_each(|rival| rival.worth.saving *= self.trust.get(&rival.cover).unwrap_or(&1.0));
         self.rivals.retain(|rival| rival.merit(budget) > 0.0);
+        self.rivals.iter_mut().for_each(|rival| rival.worth.saving *= self.trust.get(&rival.cover).unwrap_or(&1.0));
         self.rivals.sort_by(|a, b| b.merit(budget).total_cmp(&a.merit(budget)));
         let (mut total, mut additions) = (total_usage(chosen), FxHashMap::<_, u32>::default());
         budget.reweigh(total);

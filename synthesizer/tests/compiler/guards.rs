@@ -70,7 +70,8 @@ fn pointers_alias_in_one_run_only() {
 fn pointers_that_often_alias_need_no_fallback() {
     let body = "add x4, x1, x21; add x5, x2, x21; sb x20, 0(x4); lbu x3, 0(x5); sb x3, 1(x5)";
     let run = surprised(body, |index| [index * 7 % 5, index * 3 % 7], &[[1, 1], [2, 1]]);
-    assert!(run.tally.hit * 10 > run.tally.attempted * 8, "{:?}", run.tally);
+    let tally = run.tally;
+    assert!(tally.hit * 10 > tally.attempted * 7 && tally.fused * 10 > tally.riscv * 8, "{tally:?}");
 }
 
 #[test]
