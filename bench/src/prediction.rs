@@ -11,14 +11,8 @@ use crate::cli::number;
 use crate::subject::Subject;
 use crate::workloads::Workload;
 
-/// What `measure` counts, and the cost model's weight for one of each.
-pub const WEIGHTS: [(&str, f32); 5] = [
-    ("cells", cost::CELL),
-    ("messages", cost::MESSAGE),
-    ("message_fields", cost::FIELD),
-    ("constraint_nodes", cost::NODE),
-    ("segments", cost::SEGMENT),
-];
+/// What time is in proportion to, and the cost model's weight for one of each.
+pub const WEIGHTS: [(&str, f32); 3] = [("cells", cost::CELL), ("messages", cost::MESSAGE), ("segments", cost::SEGMENT)];
 
 /// In the order of [`WEIGHTS`].
 pub type Counts = [f64; WEIGHTS.len()];
@@ -27,12 +21,16 @@ pub type Counts = [f64; WEIGHTS.len()];
 const REFERENCE: Workload = Workload::new(Guest::Divide, 1_200_000);
 
 /// Of our proof of one input, from that input's entry in the answer of `measure`.
+///
+/// In real proofs nodes rise with cells and fields with messages, too closely for a fit to tell them apart. So they
+/// count with those, at the model's ratios.
 pub fn counts(sizes: &Value) -> Result<Counts> {
-    let mut counts = Counts::default();
-    for (count, (name, _)) in counts.iter_mut().zip(WEIGHTS) {
-        *count = number(sizes, &format!("/optimised/{name}"))?;
-    }
-    Ok(counts)
+    let count = |name: &str| number(sizes, &format!("/optimised/{name}"));
+    Ok([
+        count("cells")? + count("constraint_nodes")? * f64::from(cost::NODE / cost::CELL),
+        count("messages")? + count("message_fields")? * f64::from(cost::FIELD / cost::MESSAGE),
+        count("segments")?,
+    ])
 }
 
 /// In cells.

@@ -5,7 +5,7 @@ use optiprof_program::{AluOp, Instruction};
 use crate::{Circuit, Linear};
 
 pub const CELL: f32 = 1.0;
-pub const MESSAGE: f32 = 0.7;
+pub const MESSAGE: f32 = 1.1;
 pub const FIELD: f32 = 0.02;
 const CONSTRAINT: f32 = 0.05;
 /// A term is two nodes. A lookup's is also evaluated when the tables are counted.
@@ -20,10 +20,10 @@ pub const ACCESS: f32 = 2.0 * (MESSAGE + 7.0 * FIELD);
 /// A register's fields in one message of carried state.
 pub const CARRIED: f32 = crate::REGISTER_FIELDS as f32 * FIELD;
 /// A second of proving on two cores.
-pub const SECOND: f32 = 40e6;
+pub const SECOND: f32 = 26e6;
 /// For the time of a whole proof: a node of a row's expressions, and a segment at a stacked height of 21.
 pub const NODE: f32 = 0.01;
-pub const SEGMENT: f32 = SECOND;
+pub const SEGMENT: f32 = 0.8 * SECOND;
 
 /// What a message costs on OpenVM's own device.
 pub const OPENVM_MESSAGE: u64 = 6;

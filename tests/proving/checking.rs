@@ -57,6 +57,19 @@ fn a_set_of_the_second_format_has_shapes_and_gives_its_stored_key() {
 }
 
 #[test]
+fn a_set_of_the_third_format_has_gates_and_bridges_and_still_proves() {
+    let (_turn, folder, project) =
+        (turn(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-3"), Project::new());
+    let set: ChipSet = serde_json::from_slice(&fs::read(format!("{folder}/chips.json")).unwrap()).unwrap();
+    assert!(set.chips.iter().flat_map(|chip| &chip.circuit.constraints).any(|constraint| !constraint.cubes.is_empty()));
+    assert!(set.chips.iter().any(|chip| chip.bridge().is_some()));
+    assert!(fs::read_to_string(format!("{folder}/derivations.json")).unwrap().contains("Carries"));
+    assert_eq!(project.json(&["check", "--dir", folder])["sound"], true);
+    project.json(&["prove", "--dir", folder, "--output", "proof"]);
+    assert_eq!(project.json(&["verify", "proof", "--dir", folder])["verified"], true);
+}
+
+#[test]
 fn a_forged_chip_is_found() {
     let project = Project::stored();
     forge_chips(&project, |set| set.chips[0].circuit.messages.retain(|message| !message.is_lookup()));
