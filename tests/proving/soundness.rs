@@ -142,7 +142,7 @@ fn a_forced_row_is_rejected() {
     let cases = [
         ("add x3, x1, x2", [256, 1]),
         ("divu x3, x1, x2", [70, 0]),
-        ("xor x4, x1, x2; sltiu x3, x4, 1", [9, 9]),
+        ("xor x4, x1, x2; sltiu x4, x4, 1; add x3, x3, x4", [9, 9]),
         ("slli x4, x1, 2; slli x5, x2, 2; sw x20, 0(x4); lw x3, 0(x5)", [60, 60]),
     ];
     for (body, odd) in cases {

@@ -3,7 +3,7 @@
 use optiprof_checker::check_chips;
 use optiprof_chip::{Bus, Chip, ChipSet, Circuit, Lemma, Logic, Rule, Slot, Step, cost};
 use optiprof_program::testing::random_input;
-use optiprof_program::{Instruction, Program};
+use optiprof_program::{Instruction, Program, Reg};
 use optiprof_synthesizer::{Options, Technique, unprofiled_chip};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -81,12 +81,15 @@ fn trained(body: &str, optimism: bool, without: &[Technique]) -> Trained {
 /// The loop's one chip, for a prover to which lookups are so dear that bits pay even in a few instructions.
 fn wired(body: &str) -> Trained {
     let program = each_pair(body);
-    let start = program.instructions().iter().position(|own| matches!(own, Instruction::Load { .. })).unwrap();
+    let start =
+        program.instructions().iter().position(|own| matches!(own, Instruction::Load { base: Reg(20), .. })).unwrap();
     let cost = |circuit: &Circuit| (circuit.columns.len() + 30 * circuit.messages.len()) as f32;
     let set =
         ChipSet { chips: vec![unprofiled_chip(&program, program.pc(start), cost).unwrap()], ..ChipSet::default() };
     assert_eq!(check_chips(&program, &set.chips), [Ok(())]);
-    Trained { run: checked_run(&program, &set, &random_input(3, 200, false), UNLIMITED), program, set }
+    let run = checked_run(&program, &set, &random_input(3, 200, false), UNLIMITED);
+    assert!(run.rows[0].len() > 50, "the chip hardly runs");
+    Trained { program, set, run }
 }
 
 impl Trained {
