@@ -69,9 +69,13 @@ impl Words<'_> {
         // A byte and a number of a few bits that are equal in the field are equal.
         let of_byte = |byte: &Expr| match byte.as_constant() {
             Some(byte) => Ok((0..8).map(|index| Gate::constant(byte >> index & 1 == 1)).collect()),
-            None => {
-                self.wiring.first_bits.get(byte).filter(|bits| bits.len() == 8).cloned().ok_or("a byte has no bits")
-            }
+            None => self
+                .wiring
+                .first_bits
+                .get(byte)
+                .and_then(|bits| bits.get(..8))
+                .map(<[Gate]>::to_vec)
+                .ok_or("a byte has no bits"),
         };
         Ok(self.bytes(word)?.iter().map(of_byte).collect::<Checked<Vec<_>>>()?.concat())
     }

@@ -52,7 +52,8 @@ impl Builder {
             let bits: Vec<_> = (0..8).map(bit).collect();
             self.netlist.tie(byte, &bits);
         }
-        self.netlist.bits[byte].clone()
+        // A small half may serve as a byte.
+        self.netlist.bits[byte][..8].to_vec()
     }
 
     /// The number that flat gates make, which are the word's bits from `shift` on.

@@ -54,13 +54,15 @@ impl Lowering<'_> {
         // A cell for the busier word serves its other users too.
         words.sort_by_key(|word| std::cmp::Reverse(self.plan.users[word.index()]));
         let mut gates = words.map(|word| self.latched(word, |_, _| false));
-        for side in 0..2 {
+        // A new cell may also stand for a gate of the other word, and undo a cancellation, so two turns may not do.
+        for side in [0, 1].into_iter().cycle() {
             let other = gates[1 - side].clone();
             let is_stuck = |index: usize, gate: &Gate| gate.combine(op, &other[index]).is_none();
-            if gates[side].iter().enumerate().any(|(index, gate)| is_stuck(index, gate)) {
-                gates[side] = self.latched(words[side], is_stuck);
-                gates[1 - side] = self.latched(words[1 - side], |_, _| false);
+            if !gates[side].iter().enumerate().any(|(index, gate)| is_stuck(index, gate)) {
+                break;
             }
+            gates[side] = self.latched(words[side], is_stuck);
+            gates[1 - side] = self.latched(words[1 - side], |_, _| false);
         }
         let [a, b] = gates;
         let meeting =

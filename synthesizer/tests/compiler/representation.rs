@@ -78,17 +78,17 @@ fn trained(body: &str, optimism: bool, without: &[Technique]) -> Trained {
     Trained { run: checked_run(&program, &set, &random_input(3, 200, false), UNLIMITED), program, set }
 }
 
-/// The loop's one chip, for a prover to which lookups are so dear that bits pay even in a few instructions.
+/// The loop's one chip, if it compiles, for a prover to which lookups are so dear that bits pay even in a few instructions.
 fn wired(body: &str) -> Trained {
     let program = each_pair(body);
     let start =
         program.instructions().iter().position(|own| matches!(own, Instruction::Load { base: Reg(20), .. })).unwrap();
     let cost = |circuit: &Circuit| (circuit.columns.len() + 30 * circuit.messages.len()) as f32;
     let set =
-        ChipSet { chips: vec![unprofiled_chip(&program, program.pc(start), cost).unwrap()], ..ChipSet::default() };
-    assert_eq!(check_chips(&program, &set.chips), [Ok(())]);
+        ChipSet { chips: Vec::from_iter(unprofiled_chip(&program, program.pc(start), cost)), ..ChipSet::default() };
+    check_chips(&program, &set.chips).into_iter().for_each(Result::unwrap);
     let run = checked_run(&program, &set, &random_input(3, 200, false), UNLIMITED);
-    assert!(run.rows[0].len() > 50, "the chip hardly runs");
+    assert!(run.rows.iter().all(|rows| rows.len() > 50), "the chip hardly runs");
     Trained { program, set, run }
 }
 
@@ -243,7 +243,9 @@ fn random_body(seed: u64) -> String {
 #[test]
 fn random_logic_and_long_arithmetic_end_as_on_the_stock_vm_and_admit_no_forgery() {
     let count = std::env::var("OPTIPROF_PROGRAMS").map_or(32, |number| number.parse().unwrap());
-    let used = (0..count).into_par_iter().map(|seed| {
+    // A half that serves as a byte, and a cell that undoes a cancellation.
+    let rare = [144, 342];
+    let used = (0..count).into_par_iter().chain(rare).map(|seed| {
         let check = || {
             let program = each_pair(&random_body(seed));
             let options = Options { optimism: seed % 3 > 0, max_chips: 4, ..Options::default() };
