@@ -36,12 +36,12 @@ type Integers = [i64; LANES];
 impl<'a> Filler<'a> {
     pub fn new(steps: &[Step], circuit: &'a Circuit) -> Self {
         let column = |slot: Slot| circuit.columns.binary_search(&slot).ok();
-        let operands = |step: &Step| if step.is_recorded() { Vec::new() } else { step.operands() };
+        let operands = |step: &Step| if step.is_recorded() { Default::default() } else { step.operands() };
         let mut last_readers = vec![None; steps.len()];
         let mut live = vec![false; steps.len()];
         circuit.columns.iter().for_each(|slot| live[slot.index()] = true);
         for (index, step) in steps.iter().enumerate().rev() {
-            for operand in if live[index] { operands(step) } else { Vec::new() } {
+            for operand in if live[index] { operands(step) } else { Default::default() } {
                 live[operand.index()] = true;
                 last_readers[operand.index()].get_or_insert(index);
             }

@@ -3,6 +3,7 @@
 use optiprof_program::{AluOp, F, P, Space};
 use p3_field::{Field, PrimeCharacteristicRing, PrimeField32};
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::Linear;
 
@@ -111,6 +112,28 @@ pub enum FactKind {
     Untouched,
 }
 
+/// Visits a step's operands in order, by shared or by mutable reference.
+macro_rules! operands {
+    ($step:expr, $iter:ident, $visit:expr) => {
+        match $step {
+            Step::Constant(_) | Step::Parameter(_) | Step::Clock | Step::Given | Step::Previous => {}
+            Step::Read { pointer: of, .. }
+            | Step::Bits { of, .. }
+            | Step::Floor { of, .. }
+            | Step::Inverse(of)
+            | Step::Vanishes(of)
+            | Step::Require { zero: of, .. } => $visit(of),
+            Step::Write { read: a, value: b } | Step::Alu(_, a, b) | Step::Product(a, b) => {
+                [a, b].into_iter().for_each($visit)
+            }
+            Step::Select { flag, yes, no } => [flag, yes, no].into_iter().for_each($visit),
+            Step::Pick { address, options } => [address].into_iter().chain(options).for_each($visit),
+            Step::Pack(bytes) => bytes.$iter().for_each($visit),
+            Step::Sum(linear) => linear.terms.$iter().map(|(slot, _)| slot).for_each($visit),
+        }
+    };
+}
+
 impl Step {
     /// The step's value at a site. Those that touch the machine give 0, and whoever runs the row supplies theirs.
     #[inline(always)]
@@ -145,39 +168,14 @@ impl Step {
     /// The same step on other operands. The terms of a sum stay in their order.
     pub fn renamed(&self, mut rename: impl FnMut(Slot) -> Slot) -> Self {
         let mut step = self.clone();
-        let operands: Vec<&mut Slot> = match &mut step {
-            Self::Constant(_) | Self::Parameter(_) | Self::Clock | Self::Given | Self::Previous => vec![],
-            Self::Read { pointer: of, .. }
-            | Self::Bits { of, .. }
-            | Self::Floor { of, .. }
-            | Self::Inverse(of)
-            | Self::Vanishes(of)
-            | Self::Require { zero: of, .. } => vec![of],
-            Self::Write { read: a, value: b } | Self::Alu(_, a, b) | Self::Product(a, b) => vec![a, b],
-            Self::Select { flag, yes, no } => vec![flag, yes, no],
-            Self::Pick { address, options } => [address].into_iter().chain(options).collect(),
-            Self::Pack(bytes) => bytes.iter_mut().collect(),
-            Self::Sum(linear) => linear.terms.iter_mut().map(|term| &mut term.0).collect(),
-        };
-        operands.into_iter().for_each(|operand| *operand = rename(*operand));
+        operands!(&mut step, iter_mut, |operand: &mut Slot| *operand = rename(*operand));
         step
     }
 
-    pub fn operands(&self) -> Vec<Slot> {
-        match *self {
-            Self::Constant(_) | Self::Parameter(_) | Self::Clock | Self::Given | Self::Previous => vec![],
-            Self::Read { pointer: of, .. }
-            | Self::Bits { of, .. }
-            | Self::Floor { of, .. }
-            | Self::Inverse(of)
-            | Self::Vanishes(of)
-            | Self::Require { zero: of, .. } => vec![of],
-            Self::Write { read: a, value: b } | Self::Alu(_, a, b) | Self::Product(a, b) => vec![a, b],
-            Self::Select { flag, yes, no } => vec![flag, yes, no],
-            Self::Pick { address, options } => [&[address][..], &options].concat(),
-            Self::Pack(bytes) => bytes.to_vec(),
-            Self::Sum(ref linear) => linear.terms.iter().map(|term| term.0).collect(),
-        }
+    pub fn operands(&self) -> SmallVec<[Slot; 6]> {
+        let mut operands = SmallVec::new();
+        operands!(self, iter, |&operand: &Slot| operands.push(operand));
+        operands
     }
 }
 

@@ -56,7 +56,7 @@ impl<'a> Steps<'a> {
         let (mut terms, mut slots) = (Terms::new(), Vec::<(Term, u32)>::new());
         for (step, slot) in steps.iter().zip((0..).map(Slot)) {
             let (head, operands) =
-                computed_head(step, site).map_or((Head::Free(slot), vec![]), |head| (head, step.operands()));
+                computed_head(step, site).map_or((Head::Free(slot), vec![]), |head| (head, step.operands().to_vec()));
             let (operands, most): (Vec<_>, Vec<_>) = operands.iter().map(|operand| slots[operand.index()]).unzip();
             let second = operands.get(1).and_then(|&second| terms.value(second));
             slots.push((terms.add(head, &operands), greatest(head, &most, second)));

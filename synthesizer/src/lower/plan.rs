@@ -95,7 +95,7 @@ impl Plan {
                 Step::Alu(And | Or | Xor | Sll | Srl | Sra, ..) => Demand::Masked,
                 _ => Demand::Bytes,
             };
-            let operands = if let Step::Pick { options, .. } = step { options.to_vec() } else { step.operands() };
+            let operands = if let Step::Pick { options, .. } = step { options[..].into() } else { step.operands() };
             for operand in operands {
                 let stays_wired = self.wired.contains(&slot) && self.wired.contains(&operand);
                 let demand = if stays_wired { Demand::Lazy } else { demand };

@@ -25,8 +25,9 @@ pub fn as_sum(steps: &[Step], slot: Slot, demand: Demand) -> Option<Vec<(Slot, i
 impl Lowering<'_> {
     pub(super) fn sum(&mut self, slot: Slot, parts: &[(Slot, i64)]) {
         for &(word, factor) in parts {
-            let multiple = self.multiple(word, factor);
-            if factor.abs() > 1 && self.is_unwieldy(&multiple) {
+            self.ensure_residue(word);
+            let multiple = (factor.abs() > 1).then(|| self.multiple(word, factor));
+            if multiple.is_some_and(|multiple| self.is_unwieldy(&multiple)) {
                 self.bytes(word);
             }
         }

@@ -6,7 +6,7 @@ use optiprof_checker::check_chips;
 use optiprof_chip::{Bridge, Bundle, Bus, Chip, ChipSet, Linear, Message, REGISTER_FIELDS, Slot, Step};
 use optiprof_fallback::Limits;
 use optiprof_program::testing::random_input;
-use optiprof_program::{Input, Program, Space};
+use optiprof_program::{Input, P, Program, Space};
 use optiprof_synthesizer::{Options, Technique};
 
 use crate::forgery::{assert_no_forgery, forgeries};
@@ -117,6 +117,19 @@ fn every_row_on_the_private_bus_advances_the_clock() {
             stand_still(chip);
             chip.ticks = 0;
         });
+    }
+}
+
+/// A row counts by its flag, so one with -1 there would send what it should receive.
+#[test]
+fn a_row_on_the_private_bus_counts_once_or_is_padding() {
+    for chip in [carrier(), bridge(Bridge::Entry), bridge(Bridge::Exit)] {
+        let admits = |flag: i64| {
+            let cell = |slot| if slot == Slot::VALID { flag } else { 0 };
+            chip.circuit.constraints.iter().all(|constraint| constraint.evaluate(cell) == 0)
+        };
+        assert_eq!([0, 2, P - 1].map(admits), [true, false, false]);
+        assert_rejected(chip, "flag may be no bit", |chip| _ = chip.circuit.constraints.remove(0));
     }
 }
 

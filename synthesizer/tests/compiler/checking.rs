@@ -206,3 +206,21 @@ fn a_derivation_that_is_slow_to_replay_is_refused() {
     chip.derivation.relations[0].1 = Relation::Zero(zero);
     assert_rejected(&program, &chip, "too much work");
 }
+
+/// OpenVM would overflow its stack on the first two.
+#[test]
+fn oversized_parts_are_refused() {
+    let (program, chip) = chip_for("add x3, x1, x2");
+    let cell = Linear::from(chip.circuit.columns[2]);
+    let (mut long, mut wide, mut verbose) = (chip.clone(), chip.clone(), chip.clone());
+    long.circuit.messages[0].fields[0].terms = cell.terms.repeat(100_000).into();
+    assert_rejected(&program, &long, "oversized expression");
+    wide.circuit.constraints.push(Polynomial::quadratic(0.into(), vec![[cell.clone(), cell]; 100_000]));
+    assert_rejected(&program, &wide, "oversized constraint");
+    for lemma in &mut verbose.derivation.lemmas {
+        if let Lemma::Word { reason: Reason::Residue(citations), .. } = lemma {
+            *citations = citations.repeat(100_000);
+        }
+    }
+    assert_rejected(&program, &verbose, "cites too much");
+}
