@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use openvm_circuit::system::memory::online::{PAGE_SIZE, PagedVec};
 use optiprof_program::{Program, Space};
 
-use crate::touched::Tree;
+use crate::touched::{LEAF_BYTES, Tree};
 
 /// The most intervals that one plan looks at, so older is as good as never.
 pub const WINDOW: usize = 512;
@@ -43,11 +43,17 @@ impl std::ops::AddAssign for Nodes {
     }
 }
 
+impl Nodes {
+    /// Poseidon2's rows if no two nodes were alike: one before the segment, and one after it for a node that is written.
+    pub fn hashes(self) -> u32 {
+        self.leaves + self.inner - self.fresh + self.written
+    }
+}
+
 impl Ages {
     pub fn new(program: &Program, interval: u64) -> Self {
         let tree = Tree::new(&program.config);
-        let image_end = program.exe.init_memory.keys().last().map_or(0, |&(_, address)| address);
-        let first_fresh_leaf = tree.leaf(Space::Memory, image_end) + 1;
+        let first_fresh_leaf = tree.leaf(Space::Memory, program.image_end().next_multiple_of(LEAF_BYTES));
         Self { tree, stamps: PagedVec::new(tree.end()), now: 0, first_fresh_leaf, interval, counts: VecDeque::new() }
     }
 

@@ -14,7 +14,7 @@ const RECURSION: f32 = 1.5 * cost::SECOND;
 /// Of the limits. The rest is for the rows of misses, which the forecast does not have.
 const USABLE: f32 = 0.97;
 
-/// What a row of an AIR costs, and what it costs to prove the same instructions without that AIR.
+/// What a row of an AIR costs, and how many times that it costs to prove the same instructions without the AIR.
 #[derive(Clone, Copy)]
 pub struct Price {
     pub row: f32,
@@ -27,13 +27,14 @@ impl Price {
     pub fn height(self, rows: f32) -> f32 {
         let padded = padded(rows as u64) as f32;
         let excess = rows - padded / 2.0;
-        if excess > 0.0 { padded.min(padded / 2.0 + excess * self.elsewhere / self.row) } else { padded }
+        if excess > 0.0 { padded.min(padded / 2.0 + excess * self.elsewhere) } else { padded }
     }
 }
 
-/// How many intervals of the forecast the segment that starts at instruction `now` should take.
-pub fn first_segment(forecast: &Forecast, now: u64, layout: &Layout, prices: &[Price], limits: Limits) -> usize {
-    let intervals = &forecast.intervals;
+/// How many intervals of the forecast the segment that starts at instruction `now` should take. `distinct` is the
+/// share of memory's hashes that will need a row.
+pub fn first_segment(forecast: &Forecast, now: u64, prices: &[Price], distinct: f32, limits: Limits) -> usize {
+    let Forecast { intervals, layout, .. } = forecast;
     let used: Vec<_> =
         (0..layout.airs.len()).filter(|&air| intervals.iter().any(|interval| interval.rows[air] > 0.0)).collect();
     let mut fixed = Total { cost: STACKED_ROW * limits.rows as f32 + RECURSION, ..Total::default() };
@@ -56,7 +57,7 @@ pub fn first_segment(forecast: &Forecast, now: u64, layout: &Layout, prices: &[P
                 }
             }
             nodes += interval.nodes[last - start];
-            total.add_memory(layout, nodes, prices);
+            total.add_memory(layout, nodes, distinct, prices);
             // The meter will cut an interval that is too large by itself.
             if last > start && !total.is_within(limits) {
                 break;
@@ -86,15 +87,14 @@ impl Total {
         self.tallest = self.tallest.max(height);
     }
 
-    fn add_memory(&mut self, layout: &Layout, nodes: Nodes, prices: &[Price]) {
+    fn add_memory(&mut self, layout: &Layout, nodes: Nodes, distinct: f32, prices: &[Price]) {
         // The registers and the public values have a path to the root each.
         let height = |rows: u32| padded(u64::from(rows) + 128) as f32;
         self.add(layout, layout.boundary, height(2 * nodes.leaves), prices[layout.boundary].row);
         self.add(layout, layout.merkle, height(2 * nodes.inner), prices[layout.merkle].row);
         // A node that is only read has one hash, but the meter keeps room for two.
-        let (all, old) = (nodes.leaves + nodes.inner, nodes.leaves + nodes.inner - nodes.fresh);
-        self.add(layout, layout.hasher, height(old + all), 0.0);
-        self.cost += height(old + nodes.written) * prices[layout.hasher].row;
+        self.add(layout, layout.hasher, height(2 * (nodes.leaves + nodes.inner) - nodes.fresh), 0.0);
+        self.cost += height((distinct * nodes.hashes() as f32) as u32) * prices[layout.hasher].row;
     }
 
     fn is_within(&self, limits: Limits) -> bool {

@@ -5,13 +5,13 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use optiprof_chip::ChipSet;
-use optiprof_program::{Input, Program, Role, RunError};
+use optiprof_program::{Program, Role, RunError};
 
 use crate::Layout;
 use crate::ages::{Ages, Nodes, WINDOW};
 use crate::carrier::Carrier;
+use crate::cursor::{Cursor, Map};
 use crate::plan::Choice;
-use crate::scout::Scout;
 
 /// A run is cut into so many intervals, unless those would be shorter or longer than this.
 const INTERVALS: u64 = 256;
@@ -27,9 +27,9 @@ pub struct Interval {
 pub struct Forecast<'a> {
     program: &'a Program,
     set: &'a ChipSet,
-    layout: &'a Layout,
+    pub layout: &'a Layout,
     carrier: Carrier,
-    pub scout: Scout<'a>,
+    pub cursor: Cursor,
     ranked: Vec<Choice>,
     /// The instructions in an interval.
     pub length: u64,
@@ -42,27 +42,33 @@ pub struct Forecast<'a> {
 }
 
 impl<'a> Forecast<'a> {
-    pub fn new(program: &'a Program, set: &'a ChipSet, layout: &'a Layout, input: &Input, instructions: u64) -> Self {
+    pub fn new(program: &'a Program, set: &'a ChipSet, layout: &'a Layout, map: &mut Map, instructions: u64) -> Self {
         let length = (instructions / INTERVALS).clamp(INTERVAL_INSTRUCTIONS[0], INTERVAL_INSTRUCTIONS[1]);
-        let mut scout = Scout::new(program, set, input, instructions);
-        scout.ages = Some(Ages::new(program, length));
+        map.scout.ages = Some(Ages::new(program, length));
         let (ranked, intervals) = (Vec::new(), VecDeque::new());
-        let carrier = Carrier::new(set, layout.first_chip);
-        Self { program, set, layout, carrier, scout, ranked, length, first: 0, intervals, reached: 0, ended: false }
+        let (carrier, cursor) = (Carrier::new(set, layout.first_chip), Cursor::new(map));
+        Self { program, set, layout, carrier, cursor, ranked, length, first: 0, intervals, reached: 0, ended: false }
     }
 
     /// Moves the window on, so that its first interval is the one with instruction `now`.
-    pub fn slide(&mut self, now: u64) -> Result<(), RunError> {
+    pub fn slide(&mut self, map: &mut Map, now: u64) -> Result<(), RunError> {
         loop {
             while self.first < now / self.length && self.intervals.pop_front().is_some() {
                 self.first += 1;
             }
-            if self.ended || self.intervals.len() == WINDOW {
+            if self.ended || self.intervals.len() == WINDOW || (self.intervals.len() > 1 && map.scout.is_laden()) {
                 return Ok(());
             }
-            let interval = self.next_interval()?;
+            let interval = self.next_interval(map)?;
             self.intervals.push_back(interval);
         }
+    }
+
+    /// What a segment touches from the window's start to about instruction `now`.
+    pub fn nodes(&self, now: u64) -> Nodes {
+        let (mut nodes, passed) = (Nodes::default(), (now.div_ceil(self.length) - self.first) as usize);
+        self.intervals.iter().take(passed).enumerate().for_each(|(age, interval)| nodes += interval.nodes[age]);
+        nodes
     }
 
     /// The rows of `air` for these instructions, as far as the window has them.
@@ -75,40 +81,41 @@ impl<'a> Forecast<'a> {
         self.intervals.iter().zip(self.first..).map(|(interval, number)| interval.rows[air] * share(number)).sum()
     }
 
-    fn next_interval(&mut self) -> Result<Interval, RunError> {
+    fn next_interval(&mut self, map: &mut Map) -> Result<Interval, RunError> {
         let end = (self.first + self.intervals.len() as u64 + 1) * self.length;
         let mut rows = vec![0; self.layout.airs.len()];
         while self.reached < end && !self.ended {
-            self.scout.rank(self.carrier.held, &mut self.ranked)?;
+            self.cursor.rank(map, self.carrier.held, &mut self.ranked)?;
             let best = self.ranked.first().copied();
-            let chip = best.map(|choice| self.scout.sites[choice.path].0);
+            let chip = best.map(|choice| map.routes.sites[choice.path].0);
             self.carrier.foresee(chip.map(|chip| self.set.chips[chip].bundles).unwrap_or_default(), &mut rows);
             match chip {
                 Some(chip) => rows[self.layout.first_chip + chip] += 1,
-                None => self.fall_back(&mut rows),
+                None => self.fall_back(map, &mut rows),
             }
             let blocks = best.map_or(1, |choice| choice.length);
-            self.reached += self.scout.instructions(blocks);
-            self.scout.advance(blocks);
-            self.ended = self.scout.has_ended();
+            self.reached += self.cursor.instructions(map, blocks);
+            self.cursor.mark.block += blocks;
+            self.ended = map.scout.ends_at(self.cursor.mark.block);
         }
-        let nodes = self.scout.ages.as_mut().map(Ages::take).unwrap_or_default();
+        let nodes = map.scout.ages.as_mut().map(Ages::take).unwrap_or_default();
         Ok(Interval { rows: rows.into_iter().map(|rows| rows as f32).collect(), nodes })
     }
 
     /// Counts the next block's best tiles and stock rows, without the arms of its selects.
-    fn fall_back(&mut self, rows: &mut [u64]) {
+    fn fall_back(&mut self, map: &Map, rows: &mut [u64]) {
         let stock_air = |pc| self.program.executor(pc).map(|executor| self.layout.air_of_executor[executor]);
-        if self.scout.next_block().is_system() {
-            let air = stock_air(self.scout.next_block().start());
-            if let Some((air, footprint)) = air.zip(self.scout.footprints.pop_front()) {
+        let block = self.cursor.next_block(map);
+        if block.is_system() {
+            if let Some((air, footprint)) = stock_air(block.start()).zip(self.cursor.footprint(map)) {
                 footprint.rows.iter().for_each(|&(offset, added)| rows[air + offset] += added);
             }
+            self.cursor.mark.footprint += 1;
             return;
         }
-        let mut items = &self.scout.next_block().items[..];
+        let mut items = &block.items[..];
         while let Some(item) = items.first() {
-            let tile = self.scout.tiling.at(item.pc).iter().find(|tile| tile.length <= items.len());
+            let tile = map.routes.tiling.at(item.pc).iter().find(|tile| tile.length <= items.len());
             let air = tile.map(|tile| self.layout.first_chip + tile.chip).or_else(|| stock_air(item.pc));
             if let Some(air) = air.filter(|_| !matches!(item.role, Role::Arm(_))) {
                 rows[air] += 1;

@@ -3,28 +3,31 @@
 use optiprof_chip::{Chip, Slot};
 use optiprof_program::{Space, StockVm};
 
-use crate::code::{CLOCK, Code, Operation};
+use crate::code::{Access, CLOCK, Code, Match, Operation, SITE};
 
-pub struct Guard<'a> {
-    chip: &'a Chip,
+pub struct Guard {
     /// The other steps wait for trace generation.
     code: Code,
-    touches: Vec<Touch>,
+    /// Of each access of the last row.
+    places: Vec<(Space, u32)>,
+    ticks: u32,
     memory_bytes: u32,
 }
 
-/// A word as the row found it.
-#[derive(Clone, Copy)]
-pub(crate) struct Touch {
-    pub space: Space,
-    pub pointer: u32,
-    pub previous: u32,
-    word: u32,
+struct Row<'a> {
+    cells: &'a mut [i64],
+    places: &'a mut [(Space, u32)],
+    clock: u32,
+    memory_bytes: u32,
+    honest: bool,
+    /// Not zero if the guard fails.
+    broken: i64,
+    has_bad_pointer: bool,
 }
 
-impl<'a> Guard<'a> {
-    pub fn new(chip: &'a Chip, memory_bytes: u32) -> Self {
-        Self { chip, code: Code::new(chip), touches: Vec::new(), memory_bytes }
+impl Guard {
+    pub fn new(chip: &Chip, memory_bytes: u32) -> Self {
+        Self { code: Code::new(chip), places: vec![(Space::Memory, 0); chip.reads()], ticks: chip.ticks, memory_bytes }
     }
 
     /// If the guard holds, moves the machine past the row and appends the row's record.
@@ -37,65 +40,90 @@ impl<'a> Guard<'a> {
         self.row(vm, site, records, false)
     }
 
-    pub(crate) fn touches(&self) -> &[Touch] {
-        &self.touches
+    /// The last row's, as a word and its previous timestamp for each access.
+    fn findings(&self) -> &[[i64; 2]] {
+        &self.code.cells[Access::cell(0) as usize..].as_chunks().0[..self.places.len()]
+    }
+
+    /// The words that the last row was the first in its segment to touch.
+    pub(crate) fn first_touches(&self) -> impl Iterator<Item = (Space, u32)> {
+        self.places.iter().zip(self.findings()).filter(|(_, [_, previous])| *previous == 0).map(|(&place, _)| place)
     }
 
     #[inline(always)]
     fn row(&mut self, vm: &mut StockVm, site: usize, records: &mut Vec<u32>, honest: bool) -> bool {
-        let clock = vm.state.memory.timestamp;
-        if !self.run(vm, site, clock, honest) {
-            for touch in self.touches.iter().rev() {
-                vm.stamp(touch.space, touch.pointer, touch.previous);
-                vm.set_word(touch.space, touch.pointer, touch.word);
+        let Row { broken, has_bad_pointer, .. } = self.run(vm, site, honest);
+        if has_bad_pointer || (honest && broken != 0) {
+            for (&(space, pointer), &[word, previous]) in self.places.iter().zip(self.findings()).rev() {
+                vm.stamp(space, pointer, previous as u32);
+                vm.set_word(space, pointer, word as u32);
             }
             return false;
         }
-        records.extend([site as u32, clock]);
-        self.touches.iter().for_each(|touch| records.extend([touch.word, touch.previous]));
-        vm.state.set_pc(self.code.cells[self.code.next_pc as usize] as u32);
-        vm.state.memory.timestamp += self.chip.ticks;
+        let Code { cells, register_writes, next_pc, .. } = &self.code;
+        for write in register_writes {
+            vm.set_word(Space::Registers, self.places[write.access as usize].1, cells[write.word as usize] as u32);
+        }
+        records.extend(cells[..Access::cell(self.places.len() as u32) as usize].iter().map(|&cell| cell as u32));
+        vm.state.set_pc(cells[*next_pc as usize] as u32);
+        vm.state.memory.timestamp += self.ticks;
         true
     }
 
+    /// Makes every access whatever happens, so that there is one way to take them back.
     #[inline(always)]
-    fn run(&mut self, vm: &mut StockVm, site: usize, clock: u32, honest: bool) -> bool {
-        self.touches.clear();
-        let (cells, mut broken) = (&mut self.code.cells[..], 0);
-        cells[CLOCK as usize] = clock.into();
-        for operation in &self.code.operations {
-            // Apart from the rest, since a branch is quicker than a jump by kind.
-            if let Operation::Field { out, operands, factors, constant, shift, spare, required } = *operation {
-                let term = |index: usize| cells[operands[index] as usize].wrapping_mul(factors[index].into());
-                let value = constant.wrapping_add(term(0)).wrapping_add(term(1)) >> shift & (u64::MAX >> spare) as i64;
-                cells[out as usize] = value;
-                broken |= value & -i64::from(required);
-                continue;
+    fn run<'r>(&'r mut self, vm: &mut StockVm, site: usize, honest: bool) -> Row<'r> {
+        let Self { ref mut code, ref mut places, memory_bytes, .. } = *self;
+        let (cells, clock) = (&mut code.cells[..], vm.state.memory.timestamp);
+        (cells[SITE as usize], cells[CLOCK as usize]) = (site as i64, clock.into());
+        code.parameters.iter().for_each(|(cell, values)| cells[*cell as usize] = values[site]);
+        let mut row = Row { cells, places, clock, memory_bytes, honest, broken: 0, has_bad_pointer: false };
+        for access in &code.registers {
+            row.read(vm, Space::Registers, access);
+        }
+        for operation in &code.operations {
+            row.operate(vm, site, operation);
+        }
+        for field in &code.fields {
+            row.broken |= field.run(row.cells);
+        }
+        for &Match { cells: [first, second], shift, mask } in &code.matches {
+            row.broken |= (row.cells[first as usize] >> shift ^ row.cells[second as usize]) & mask;
+        }
+        row
+    }
+}
+
+impl Row<'_> {
+    #[inline(always)]
+    fn operate(&mut self, vm: &mut StockVm, site: usize, operation: &Operation) {
+        let cells = &mut *self.cells;
+        match *operation {
+            Operation::Field(ref field) => self.broken |= field.run(cells),
+            Operation::Alu { out, op, operands: [a, b] } => {
+                cells[out as usize] = op.apply(cells[a as usize] as u32, cells[b as usize] as u32).into();
             }
-            match *operation {
-                Operation::Field { .. } => {}
-                Operation::Alu { out, op, operands: [a, b] } => {
-                    cells[out as usize] = op.apply(cells[a as usize] as u32, cells[b as usize] as u32).into();
-                }
-                Operation::Read { out, space, pointer, tick } => {
-                    let pointer = cells[pointer as usize] as u32;
-                    if (honest && broken != 0) || !pointer.is_multiple_of(4) || pointer >= self.memory_bytes {
-                        return false;
-                    }
-                    let (previous, word) = vm.stamp(space, pointer, clock + tick);
-                    self.touches.push(Touch { space, pointer, previous, word });
-                    // Two accesses at one timestamp have met in one word.
-                    broken |= i64::from(previous >= clock + tick);
-                    (cells[out as usize], cells[out as usize + 1]) = (word.into(), previous.into());
-                }
-                Operation::Write { space, pointer, word } => {
-                    vm.set_word(space, cells[pointer as usize] as u32, cells[word as usize] as u32);
-                }
-                Operation::Other { out, ref step } => {
-                    cells[out as usize] = step.apply(site, |slot: Slot| cells[slot.index()]);
-                }
+            Operation::Read(ref access) => self.read(vm, Space::Memory, access),
+            Operation::Write(write) => {
+                vm.set_word(Space::Memory, self.places[write.access as usize].1, cells[write.word as usize] as u32);
+            }
+            Operation::Other { out, ref step } => {
+                cells[out as usize] = step.apply(site, |slot: Slot| cells[slot.index()]);
             }
         }
-        !honest || broken == 0
+    }
+
+    #[inline(always)]
+    fn read(&mut self, vm: &mut StockVm, space: Space, access: &Access) {
+        let mut pointer = (self.cells[access.base as usize] as u32).wrapping_add(access.offset);
+        // The pointers of a row that has failed may be anything.
+        if (self.honest && self.broken != 0) || !pointer.is_multiple_of(4) || pointer >= self.memory_bytes {
+            (pointer, self.has_bad_pointer) = (0, true);
+        }
+        let (previous, word) = vm.stamp(space, pointer, self.clock + access.tick);
+        // Two accesses at one timestamp have met in one word.
+        self.broken |= i64::from(previous >= self.clock + access.tick);
+        self.cells[Access::cell(access.number) as usize..][..2].copy_from_slice(&[word.into(), previous.into()]);
+        self.places[access.number as usize] = (space, pointer);
     }
 }

@@ -4,18 +4,22 @@
 //! closed if the rows still to come cost less elsewhere than doubling does.
 
 use optiprof_chip::{ChipSet, cost};
-use optiprof_program::{Input, Program, RunError};
+use optiprof_program::{Program, RunError};
 
+use crate::cursor::Map;
 use crate::ends::{Price, first_segment, row_price};
 use crate::forecast::Forecast;
+use crate::scout::Mark;
 use crate::{Layout, Limits};
 
-/// Closing a chip makes the scout plan again, which takes about as long as proving this much.
+/// Closing a chip makes the selector plan again, which takes about as long as proving this much.
 const LEAST_SAVING: f32 = optiprof_chip::cost::SECOND / 250.0;
 /// Rows that go elsewhere are padded there too, and miss more often.
 const SURCHARGE: f32 = 1.3;
 /// A segment of fewer intervals would lose more by ending with one than it gains.
 const LEAST_INTERVALS: usize = 8;
+/// One row too many would double the height.
+const DISTINCT_MARGIN: f32 = 1.06;
 
 pub struct Padding<'a> {
     layout: &'a Layout,
@@ -26,35 +30,55 @@ pub struct Padding<'a> {
     /// For each chip: the instruction at which its height last doubled, and its rows then.
     doubled: Vec<(u64, u64)>,
     pub closed: Vec<bool>,
+    /// Equal nodes of memory share a row of Poseidon2. This is the share that the last segment kept, with a margin.
+    distinct: f32,
 }
 
 impl<'a> Padding<'a> {
-    pub fn new(program: &'a Program, set: &'a ChipSet, layout: &'a Layout, input: &Input, instructions: u64) -> Self {
-        let mut forecast = Forecast::new(program, set, layout, input, instructions);
+    pub fn new(program: &'a Program, set: &'a ChipSet, layout: &'a Layout, map: &mut Map, instructions: u64) -> Self {
+        let forecast = Forecast::new(program, set, layout, map, instructions);
         let price = |(air, size): (usize, &crate::AirSize)| {
             let (row, chip) = (row_price(size.columns, size.messages), air.checked_sub(layout.first_chip));
             let ratio = chip.filter(|&chip| chip < set.chips.len()).map_or(f32::INFINITY, |chip| {
-                forecast.scout.cost_without(set, chip) / cost::row(&set.chips[chip].circuit)
+                map.routes.cost_without(set, chip, &mut map.scout.blocks) / cost::row(&set.chips[chip].circuit)
             });
-            Price { row, elsewhere: row * SURCHARGE * ratio.max(1.0) }
+            Price { row, elsewhere: SURCHARGE * ratio.max(1.0) }
         };
         let (prices, chips) = (layout.airs.iter().enumerate().map(price).collect(), set.chips.len());
-        Self { layout, forecast, prices, end: None, doubled: vec![(0, 0); chips], closed: vec![false; chips] }
+        Self {
+            layout,
+            forecast,
+            prices,
+            end: None,
+            doubled: vec![(0, 0); chips],
+            closed: vec![false; chips],
+            distinct: 1.0,
+        }
+    }
+
+    /// How far the forecast has read.
+    pub fn mark(&self) -> Mark {
+        self.forecast.cursor.mark
     }
 
     /// Plans the segment that starts at instruction `now`, with every chip open. Returns where it should end.
-    pub fn open(&mut self, now: u64, limits: Limits) -> Result<u64, RunError> {
-        self.forecast.slide(now)?;
+    pub fn open(&mut self, map: &mut Map, now: u64, limits: Limits) -> Result<u64, RunError> {
+        self.forecast.slide(map, now)?;
         self.closed.fill(false);
         self.doubled.fill((now, 0));
         let forecast = &self.forecast;
-        let intervals = first_segment(forecast, now, self.layout, &self.prices, limits);
+        let intervals = first_segment(forecast, now, &self.prices, self.distinct, limits);
         self.end = if forecast.ended && intervals == forecast.intervals.len() {
             Some(forecast.reached)
         } else {
             (intervals >= LEAST_INTERVALS).then_some((forecast.first + intervals as u64) * forecast.length)
         };
         Ok(self.end.unwrap_or(u64::MAX))
+    }
+
+    /// Learns from a segment that has ended at instruction `now` with so many rows of Poseidon2.
+    pub fn close(&mut self, now: u64, hashes: u64) {
+        self.distinct = (DISTINCT_MARGIN * hashes as f32 / self.forecast.nodes(now).hashes().max(1) as f32).min(1.0);
     }
 
     /// Decides about an open chip whose `rows` fill its height at instruction `now`.
@@ -69,7 +93,7 @@ impl<'a> Padding<'a> {
         let left = end.saturating_sub(now) as f32 / (now - then).max(1) as f32;
         let to_come = self.forecast.rows(air, now..end) + unforeseen.max(0.0) * left;
         let Price { row, elsewhere } = self.prices[air];
-        self.closed[chip] = rows as f32 * row - to_come * elsewhere > LEAST_SAVING;
+        self.closed[chip] = (rows as f32 - to_come * elsewhere) * row > LEAST_SAVING;
         self.closed[chip]
     }
 }

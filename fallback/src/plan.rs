@@ -12,15 +12,21 @@ impl Paths {
         let mut to_go = vec![ToGo::default(); blocks.len() + 1];
         for (position, found) in (0..blocks.len()).rev().zip(self.scan(blocks)) {
             let stock = stock_costs[blocks[position].0 as usize];
-            let mut least = f64::from(stock) + to_go[position + 1].cost;
-            let (mut carried, mut bundle) = (f64::INFINITY, Bundle::EMPTY);
+            let (mut least, mut carried, mut bundle) = (f64::INFINITY, f64::INFINITY, Bundle::EMPTY);
             for (path, length) in self.list(found) {
-                let (fare, onward) = (&fares[path], to_go[position + length].after(&fares[path]));
-                least = least.min(f64::from(fare.entry) + onward);
+                let (fare, after) = (&fares[path], &to_go[position + length]);
+                // The usual case, and much the quickest.
+                if fare.bundles == [Bundle::EMPTY; 2] {
+                    least = lesser(least, f64::from(fare.cost) + after.cost);
+                    continue;
+                }
+                let onward = after.after(fare);
+                least = lesser(least, f64::from(fare.entry) + onward);
                 if !fare.bundles[0].is_empty() && onward < carried {
                     (carried, bundle) = (onward, fare.bundles[0]);
                 }
             }
+            least = lesser(least, f64::from(stock) + to_go[position + 1].cost);
             to_go[position] = ToGo { cost: least, stock, found, bundle, change: (carried - least) as f32 };
         }
         to_go
@@ -41,6 +47,12 @@ impl Paths {
         }
         ranked.sort_unstable_by(|a, b| a.total.total_cmp(&b.total).then((b.length, a.path).cmp(&(a.length, b.path))));
     }
+}
+
+/// Quicker than `f64::min`, which has to look for NaN.
+#[inline(always)]
+pub fn lesser(a: f64, b: f64) -> f64 {
+    if b < a { b } else { a }
 }
 
 /// The least cost from some position on.

@@ -1,184 +1,141 @@
-//! A plain run that keeps ahead of the selector, so that it knows the way before it picks a chip.
+//! A plain run that keeps ahead of the selector and notes the way, so that the way is known before a chip is picked.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
-use optiprof_chip::{Bundle, ChipSet, cost};
-use optiprof_program::{Block, BlockId, Blocks, Footprint, Input, Instruction, Interpreter, Program, RunError, Space};
+use optiprof_program::{BlockId, Blocks, Footprint, Input, Interpreter, Irregular, Program, RunError, Selects, Space};
 
 use crate::ages::Ages;
-use crate::plan::{Choice, Paths, ToGo};
-use crate::{Fare, Tile, Tiling, Tolls};
 
-/// Blocks planned at a time.
-const STRETCH: usize = 1 << 15;
-/// The end of a plan is planned again, since it could not see what follows.
-const HORIZON: usize = 1 << 10;
-/// A shape is priced by its first few sites.
-const SAMPLED_SITES: usize = 8;
+/// The notes that a forecast may pile up. Either takes about 100 MB.
+const MAX_BLOCKS: usize = 1 << 24;
+const MAX_FOOTPRINTS: usize = 1 << 19;
+
+/// A point in the run, by the blocks and the system instructions that come before it.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Mark {
+    pub block: usize,
+    pub footprint: usize,
+}
 
 pub struct Scout<'a> {
     interpreter: Interpreter<'a>,
-    blocks: Blocks<'a>,
-    paths: Paths,
-    /// The chip and the site of each path.
-    pub sites: Vec<(usize, usize)>,
-    pub tiling: Tiling<'a>,
-    fares: Vec<Fare>,
-    /// The same, but infinite for closed chips. Those are still ranked, and no plan counts on them.
-    open_fares: Vec<Fare>,
-    stock_costs: Vec<f32>,
-    ahead: Vec<BlockId>,
-    /// How many instructions the run has behind it at each block of `ahead`, and after the last.
-    offsets: Vec<u64>,
-    to_go: Vec<ToGo>,
-    position: usize,
-    /// Of the system instructions that the selector has yet to run.
-    pub footprints: VecDeque<Footprint>,
-    /// Kept for a forecast only.
+    pub blocks: Blocks<'a>,
+    /// Where the notes begin.
+    first: Mark,
+    ids: Vec<BlockId>,
+    /// How many instructions the run has behind it at each of those and after the last, modulo 2^32.
+    offsets: Vec<u32>,
+    footprints: VecDeque<Footprint>,
+    /// Kept if there is a forecast.
     pub ages: Option<Ages>,
 }
 
 impl<'a> Scout<'a> {
-    pub fn new(program: &'a Program, set: &'a ChipSet, input: &Input, max_instructions: u64) -> Self {
-        let (mut blocks, tolls) = (Blocks::new(program, &set.selects), Tolls::new(&set.chips));
-        let (mut paths, mut sites, mut fares, mut tiles) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for (index, chip) in set.chips.iter().enumerate() {
-            for (site, (starts, path)) in chip.sites().enumerate() {
-                if chip.is_tile() {
-                    tiles.push(Tile { chip: index, site, pc: path[0].pc, length: path.len(), cost: chip.planned_cost });
-                } else if let Some(ids) = starts.iter().map(|&pc| blocks.at(pc)).collect::<Option<Vec<_>>>() {
-                    paths.push(ids);
-                    sites.push((index, site));
-                    fares.push(tolls.fare(chip.planned_cost, chip.bundles));
-                }
-            }
-        }
+    pub fn new(program: &'a Program, selects: &'a Selects, input: &Input, max_instructions: u64) -> Self {
         Self {
             interpreter: Interpreter::new(program, input, max_instructions),
-            blocks,
-            paths: Paths::new(&paths),
-            sites,
-            tiling: Tiling::new(program, tiles),
-            open_fares: fares.clone(),
-            fares,
-            stock_costs: Vec::new(),
-            ahead: Vec::new(),
+            blocks: Blocks::new(program, selects),
+            first: Mark::default(),
+            ids: Vec::new(),
             offsets: vec![0],
-            to_go: Vec::new(),
-            position: 0,
             footprints: VecDeque::new(),
             ages: None,
         }
     }
 
-    /// Ranks the paths that the run follows from here, for a selector that holds these registers.
-    pub fn rank(&mut self, held: Bundle, ranked: &mut Vec<Choice>) -> Result<(), RunError> {
-        if self.ahead.len() - self.position < HORIZON && !self.interpreter.ended {
-            self.look_ahead()?;
+    /// The blocks with these numbers in the run, as far as it has come.
+    pub fn ids(&self, blocks: Range<usize>) -> &[BlockId] {
+        &self.ids[blocks.start - self.first.block..self.ids.len().min(blocks.end - self.first.block)]
+    }
+
+    #[inline]
+    pub fn id(&self, block: usize) -> BlockId {
+        self.ids[block - self.first.block]
+    }
+
+    #[inline]
+    pub fn instructions(&self, blocks: Range<usize>) -> u64 {
+        let offset = |block: usize| self.offsets[block - self.first.block];
+        offset(blocks.end).wrapping_sub(offset(blocks.start)).into()
+    }
+
+    /// That of the next system instruction.
+    #[inline]
+    pub fn footprint(&self, mark: Mark) -> Option<&Footprint> {
+        self.footprints.get(mark.footprint - self.first.footprint)
+    }
+
+    /// Whether the run has just so many blocks.
+    #[inline]
+    pub fn ends_at(&self, block: usize) -> bool {
+        self.interpreter.ended && block == self.first.block + self.ids.len()
+    }
+
+    pub fn is_laden(&self) -> bool {
+        self.ids.len() >= MAX_BLOCKS || self.footprints.len() >= MAX_FOOTPRINTS
+    }
+
+    pub fn forget_before(&mut self, mark: Mark) {
+        self.ids.drain(..mark.block - self.first.block);
+        self.offsets.drain(..mark.block - self.first.block);
+        self.footprints.drain(..mark.footprint - self.first.footprint);
+        self.first = mark;
+    }
+
+    /// Goes on until the run has so many blocks, or ends.
+    pub fn reach(&mut self, blocks: usize) -> Result<(), RunError> {
+        let noted = blocks - self.first.block;
+        while self.ids.len() < noted && !self.interpreter.ended {
+            if self.run_blocks(noted).is_err() {
+                self.run_system_block()?;
+            }
         }
-        self.paths.rank(&self.to_go[self.position..], &self.fares, held, ranked);
         Ok(())
     }
 
-    pub fn next_block(&self) -> &Block {
-        &self.blocks[self.ahead[self.position]]
-    }
-
-    /// The instructions in the next `blocks` blocks.
-    pub fn instructions(&self, blocks: usize) -> u64 {
-        self.offsets[self.position + blocks] - self.offsets[self.position]
-    }
-
-    pub fn advance(&mut self, blocks: usize) {
-        self.position += blocks;
-    }
-
-    pub fn has_ended(&self) -> bool {
-        self.interpreter.ended && self.position == self.ahead.len()
-    }
-
-    /// Plans again, without the chips that are `closed`.
-    pub fn avoid(&mut self, closed: &[bool]) {
-        self.open_fares = self.fares_without(|chip| closed[chip]);
-        self.plan();
-    }
-
-    fn fares_without(&self, is_out: impl Fn(usize) -> bool) -> Vec<Fare> {
-        let fares = self.sites.iter().zip(&self.fares);
-        fares.map(|(&(chip, _), &fare)| if is_out(chip) { f32::INFINITY.into() } else { fare }).collect()
-    }
-
-    /// What the instructions of one of the chip's rows cost on a later twin, or else on other paths, tiles and stock
-    /// rows.
-    pub fn cost_without(&mut self, set: &ChipSet, index: usize) -> f32 {
-        let chip = &set.chips[index];
-        if chip.bridge().is_some() {
-            return f32::INFINITY;
-        }
-        if chip.is_tile() {
-            return chip.path.iter().map(|item| cost::stock_row(item.instruction)).sum();
-        }
-        if let Some(twin) = set.chips[index + 1..].iter().find(|twin| twin.blocks == chip.blocks) {
-            return cost::row(&twin.circuit);
-        }
-        self.price_new_blocks();
-        let fares = self.fares_without(|other| set.chips[other].blocks == chip.blocks);
-        let cover = |(starts, _): (&[u32], _)| {
-            let blocks: Vec<_> = starts.iter().filter_map(|&pc| self.blocks.at(pc)).collect();
-            self.paths.costs_to_go(&blocks, &fares, &self.stock_costs)[0].cost as f32
-        };
-        chip.sites().take(SAMPLED_SITES).map(cover).sum::<f32>() / chip.site_count().min(SAMPLED_SITES) as f32
-    }
-
-    fn look_ahead(&mut self) -> Result<(), RunError> {
-        let (interpreter, ages) = (&mut self.interpreter, &mut self.ages);
+    /// Until so many are noted.
+    fn run_blocks(&mut self, noted: usize) -> Result<(), Irregular> {
+        let Self { interpreter, blocks, ids, offsets, ages, .. } = self;
         let program = interpreter.vm.program;
-        while self.ahead.len() - self.position < STRETCH && !interpreter.ended {
-            let id = self.blocks.at(interpreter.cpu.pc).ok_or(RunError::NoInstruction { pc: interpreter.cpu.pc })?;
-            match ages {
-                Some(ages) => run_with_ages(interpreter, &self.blocks[id], ages)?,
-                None => {
-                    self.blocks[id].run(program, |pc| interpreter.step(program.at(pc)).map(|_| interpreter.cpu.pc))?
-                }
+        interpreter.burst(|burst| {
+            while ids.len() < noted {
+                let id = blocks.at(burst.pc()).ok_or(Irregular)?;
+                ages.iter_mut().for_each(|ages| ages.advance(burst.instructions));
+                blocks[id].run(
+                    program,
+                    #[inline(always)]
+                    |pc| {
+                        burst.step(
+                            pc,
+                            #[inline(always)]
+                            |address, writes| {
+                                if let Some(ages) = ages {
+                                    ages.touch(Space::Memory, address, writes)
+                                }
+                            },
+                        )
+                    },
+                )?;
+                ids.push(id);
+                offsets.push(burst.instructions as u32);
             }
-            if self.blocks[id].is_system() {
-                self.footprints.push_back(interpreter.vm.footprint().clone());
-            }
-            self.ahead.push(id);
-            self.offsets.push(interpreter.instructions);
+            Ok(())
+        })
+    }
+
+    /// Whatever else has stopped a burst is an error here.
+    fn run_system_block(&mut self) -> Result<(), RunError> {
+        let (pc, interpreter) = (self.interpreter.cpu.pc, &mut self.interpreter);
+        let id = self.blocks.at(pc).ok_or(RunError::NoInstruction { pc })?;
+        interpreter.step(interpreter.vm.program.at(pc))?;
+        let footprint = interpreter.vm.footprint();
+        if let Some(ages) = &mut self.ages {
+            footprint.words().for_each(|(space, pointer)| ages.touch(space, pointer, true));
         }
-        self.plan();
+        self.footprints.push_back(footprint.clone());
+        self.ids.push(id);
+        self.offsets.push(interpreter.instructions as u32);
         Ok(())
     }
-
-    fn plan(&mut self) {
-        self.ahead.drain(..self.position);
-        self.offsets.drain(..self.position);
-        self.position = 0;
-        self.price_new_blocks();
-        self.to_go = self.paths.costs_to_go(&self.ahead, &self.open_fares, &self.stock_costs);
-    }
-
-    fn price_new_blocks(&mut self) {
-        let new = &self.blocks.all()[self.stock_costs.len()..];
-        self.stock_costs.extend(new.iter().map(|block| self.tiling.cost(block)));
-    }
-}
-
-fn run_with_ages(interpreter: &mut Interpreter, block: &Block, ages: &mut Ages) -> Result<(), RunError> {
-    let program = interpreter.vm.program;
-    ages.advance(interpreter.instructions);
-    block.run(program, |pc| {
-        let instruction = program.at(pc);
-        match (interpreter.step(instruction)?.access, instruction) {
-            (_, Instruction::System(_)) => {
-                interpreter.vm.footprint().words().for_each(|(space, pointer)| ages.touch(space, pointer, true));
-            }
-            (Some((address, _)), _) => {
-                ages.touch(Space::Memory, address, matches!(instruction, Instruction::Store { .. }));
-            }
-            (None, _) => {}
-        }
-        Ok(interpreter.cpu.pc)
-    })
 }

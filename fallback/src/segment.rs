@@ -5,14 +5,14 @@ use optiprof_chip::{Chip, ChipSet};
 use optiprof_program::{Arena, Program, Space, StockVm};
 
 use crate::meter::Meter;
-use crate::{Layout, Limits, Touched};
+use crate::{Hashes, Layout, Limits, Touched};
 
 /// Everything that trace generation needs of one segment, beside the machine's memory.
 pub struct Segment {
     pub from: ExecutionState<u32>,
     pub to: ExecutionState<u32>,
     pub ended: bool,
-    /// Before padding, for every AIR of the layout but the hasher.
+    /// Before padding, for every AIR of the layout. The hasher's are left out of the last segment that is to be proved.
     pub rows: Vec<u64>,
     pub touched: Touched,
     /// How often a stock chip ran each instruction of the program.
@@ -36,12 +36,13 @@ pub struct Segmenter<'a> {
     set: &'a ChipSet,
     /// The guest's memory is zero from here on.
     memory_extent: usize,
+    /// Made when it is first needed.
+    hashes: Option<Hashes>,
 }
 
 impl<'a> Segmenter<'a> {
     pub fn new(program: &Program, set: &'a ChipSet, layout: &'a Layout) -> Self {
-        let memory_extent = program.exe.init_memory.keys().last().map_or(0, |&(_, address)| address as usize + 1);
-        Self { counts_only: false, layout, set, memory_extent }
+        Self { counts_only: false, layout, set, memory_extent: program.image_end() as usize, hashes: None }
     }
 
     pub fn open(&mut self, vm: &mut StockVm, limits: Limits) -> (Segment, Meter<'a>) {
@@ -65,14 +66,17 @@ impl<'a> Segmenter<'a> {
     }
 
     pub fn close(&mut self, vm: &StockVm, segment: Segment, mut meter: Meter) -> Segment {
+        // As in the prover, since the roots need rows.
+        if meter.touched.leaves.is_empty() {
+            meter.touched.add(Space::Registers, 0);
+        }
         [meter.rows[self.layout.boundary], meter.rows[self.layout.merkle]] = meter.touched.rows();
         self.memory_extent = meter.touched.memory_extent;
+        if self.counts_only || !segment.ended {
+            let hashes = self.hashes.get_or_insert_with(|| Hashes::new(vm.program));
+            meter.rows[self.layout.hasher] = hashes.advance(&meter.touched, Space::ALL.map(|space| vm.bytes(space)));
+        }
         Segment { to: state(vm), rows: meter.rows, touched: meter.touched, ..segment }
-    }
-
-    /// The bytes of each [`Space`], without the zeros at the end of the guest's memory.
-    pub fn memory<'v>(&self, vm: &'v StockVm) -> [&'v [u8]; 3] {
-        [vm.bytes(Space::Registers), &vm.bytes(Space::Memory)[..self.memory_extent], vm.bytes(Space::PublicValues)]
     }
 }
 

@@ -4,9 +4,11 @@ use optiprof_chip::{Bundle, Chip, ChipSet};
 use optiprof_program::{Input, Instruction, Program, RunError, StockVm};
 
 use crate::carrier::Carrier;
+use crate::cursor::{Cursor, Map};
 use crate::meter::Meter;
 use crate::padding::Padding;
 use crate::plan::Choice;
+use crate::routes::Routes;
 use crate::scout::Scout;
 use crate::segment::{Full, Segment, Segmenter};
 use crate::{Guard, Layout, Limits, stock};
@@ -37,9 +39,10 @@ pub struct Selector<'a> {
     pub dishonest: bool,
     set: &'a ChipSet,
     layout: &'a Layout,
-    scout: Scout<'a>,
+    map: Map<'a>,
+    cursor: Cursor,
     padding: Option<Padding<'a>>,
-    guards: Vec<Guard<'a>>,
+    guards: Vec<Guard>,
     carrier: Carrier,
     ranked: Vec<Choice>,
     offers: Vec<Offer>,
@@ -56,14 +59,17 @@ impl<'a> Selector<'a> {
         input: &Input,
         max_instructions: u64,
     ) -> Self {
+        let mut scout = Scout::new(program, &set.selects, input, max_instructions);
+        let mut map = Map { routes: Routes::new(program, set, &mut scout.blocks), scout };
         Self {
             vm: StockVm::new(program, input),
             tally: Tally::default(),
             dishonest: false,
             set,
             layout,
-            scout: Scout::new(program, set, input, max_instructions),
-            padding: Some(Padding::new(program, set, layout, input, max_instructions)),
+            cursor: Cursor::new(&map),
+            padding: Some(Padding::new(program, set, layout, &mut map, max_instructions)),
+            map,
             guards: set.chips.iter().map(|chip| Guard::new(chip, program.config.bounds().memory_bytes)).collect(),
             carrier: Carrier::new(set, layout.first_chip),
             ranked: Vec::new(),
@@ -75,7 +81,7 @@ impl<'a> Selector<'a> {
 
     /// From here on, segments end only when they are full, and no chip is closed.
     pub fn ignore_padding(&mut self) {
-        self.padding = None;
+        (self.padding, self.map.scout.ages) = (None, None);
     }
 
     /// Runs until the segment is full, or has come to its planned end, or the guest ends.
@@ -83,9 +89,11 @@ impl<'a> Selector<'a> {
         let (mut segment, mut meter) = self.segmenter.open(&mut self.vm, limits);
         let start = self.tally.all;
         let mut end = u64::MAX;
+        let mark = self.cursor.mark;
+        self.map.scout.forget_before(self.padding.as_ref().map_or(mark, |padding| padding.mark().min(mark)));
         if let Some(padding) = &mut self.padding {
-            end = padding.open(start, limits)?;
-            self.scout.avoid(&padding.closed);
+            end = padding.open(&mut self.map, start, limits)?;
+            self.cursor.avoid(&self.map, &padding.closed);
         }
         while !segment.ended && self.tally.all < end {
             // A segment always takes its first row, so that no limit can stall the run.
@@ -99,12 +107,11 @@ impl<'a> Selector<'a> {
             }
         }
         self.carrier.keep_only(Bundle::EMPTY, &mut self.vm, &mut segment);
-        Ok(self.segmenter.close(&self.vm, segment, meter))
-    }
-
-    /// The bytes of each space, without the zeros at the end of the guest's memory.
-    pub fn memory(&self) -> [&[u8]; 3] {
-        self.segmenter.memory(&self.vm)
+        let segment = self.segmenter.close(&self.vm, segment, meter);
+        if let Some(padding) = self.padding.as_mut().filter(|_| !segment.ended) {
+            padding.close(self.tally.all, segment.rows[self.layout.hasher]);
+        }
+        Ok(segment)
     }
 
     /// Tries the chips of the paths ahead, best first, and leaves the next block to tiles and stock rows if all miss.
@@ -114,19 +121,19 @@ impl<'a> Selector<'a> {
         meter: &mut Meter,
         may_refuse: bool,
     ) -> Result<Result<(), Full>, RunError> {
-        self.scout.rank(self.carrier.held, &mut self.ranked)?;
-        if self.scout.next_block().start() != self.vm.state.pc() {
+        self.cursor.rank(&mut self.map, self.carrier.held, &mut self.ranked)?;
+        if self.cursor.next_block(&self.map).start() != self.vm.state.pc() {
             return Err(RunError::Astray);
         }
         let offer = |choice: &Choice| {
-            let (chip, site) = self.scout.sites[choice.path];
-            Offer { chip, site, instructions: self.scout.instructions(choice.length) }
+            let (chip, site) = self.map.routes.sites[choice.path];
+            Offer { chip, site, instructions: self.cursor.instructions(&self.map, choice.length) }
         };
         self.offers.clear();
         self.offers.extend(self.ranked.iter().map(offer));
         Ok(self.fused_row(segment, meter, may_refuse).map(|taken| {
-            self.left_over = if taken.is_some() { 0 } else { self.scout.instructions(1) };
-            self.scout.advance(taken.map_or(1, |offer| self.ranked[offer].length));
+            self.left_over = if taken.is_some() { 0 } else { self.cursor.instructions(&self.map, 1) };
+            self.cursor.mark.block += taken.map_or(1, |offer| self.ranked[offer].length);
         }))
     }
 
@@ -137,7 +144,8 @@ impl<'a> Selector<'a> {
         meter: &mut Meter,
         may_refuse: bool,
     ) -> Result<Result<(), Full>, RunError> {
-        let tiles = self.scout.tiling.at(self.vm.state.pc()).iter().filter(|tile| tile.length as u64 <= self.left_over);
+        let tiles =
+            self.map.routes.tiling.at(self.vm.state.pc()).iter().filter(|tile| tile.length as u64 <= self.left_over);
         self.offers.clear();
         self.offers.extend(tiles.map(|tile| Offer {
             chip: tile.chip,
@@ -161,7 +169,7 @@ impl<'a> Selector<'a> {
             let (air, guard) = (self.layout.first_chip + chip, &mut self.guards[chip]);
             if let Some(padding) = self.padding.as_mut().filter(|_| meter.is_brimming(air)) {
                 if !padding.closed[chip] && padding.closes(chip, meter.rows[air], self.tally.all) {
-                    self.scout.avoid(&padding.closed);
+                    self.cursor.avoid(&self.map, &padding.closed);
                 }
                 if padding.closed[chip] {
                     continue;
@@ -179,9 +187,7 @@ impl<'a> Selector<'a> {
             };
             if self.carrier.carry(bundles, vm, segment, meter, row) {
                 meter.add_rows(air, 1);
-                for touch in guard.touches().iter().filter(|touch| touch.previous == 0) {
-                    meter.touched.add(touch.space, touch.pointer);
-                }
+                guard.first_touches().for_each(|(space, pointer)| meter.touched.add(space, pointer));
                 self.tally.all += instructions;
                 self.tally.riscv += instructions;
                 self.tally.fused += instructions;
@@ -203,11 +209,9 @@ impl<'a> Selector<'a> {
     ) -> Result<Result<(), Full>, RunError> {
         self.carrier.keep_only(Bundle::EMPTY, &mut self.vm, segment);
         let is_system = matches!(self.vm.program.at(self.vm.state.pc()), Instruction::System(_));
-        let progress = stock::run(&mut self.vm, self.scout.footprints.front(), segment, meter, may_refuse)?;
+        let progress = stock::run(&mut self.vm, self.cursor.footprint(&self.map), segment, meter, may_refuse)?;
         if progress.is_ok() {
-            if is_system {
-                self.scout.footprints.pop_front();
-            }
+            self.cursor.mark.footprint += usize::from(is_system);
             self.tally.all += 1;
             self.tally.riscv += u64::from(!is_system);
             self.left_over -= 1;

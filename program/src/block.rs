@@ -66,15 +66,18 @@ impl Block {
     /// Runs the block with `step`, which runs the instruction at a pc and returns the next pc.
     #[inline(always)]
     pub fn run<E>(&self, program: &Program, mut step: impl FnMut(u32) -> Result<u32, E>) -> Result<(), E> {
-        let mut pc = self.start();
-        while pc != self.last[0] && pc != self.last[1] {
-            pc = step(pc)?;
+        let (mut pc, mut last, mut takes_jump) = (self.start, self.last, self.takes_jump);
+        // `step` is called in one place, so that it is inlined.
+        loop {
+            let next = step(pc)?;
+            if pc == last[0] || pc == last[1] {
+                if !std::mem::take(&mut takes_jump) || landing(program, next) == next {
+                    return Ok(());
+                }
+                last = [next; 2];
+            }
+            pc = next;
         }
-        pc = step(pc)?;
-        if self.takes_jump && landing(program, pc) != pc {
-            step(pc)?;
-        }
-        Ok(())
     }
 
     fn new(program: &Program, selects: &Selects, start: u32) -> Self {

@@ -21,8 +21,11 @@ const ALU_CLASSES: [(usize, &[AluOp]); 6] = [
 ];
 
 impl Program {
+    /// A pc, an opcode and seven operands.
+    pub const BUS_FIELDS: usize = 9;
+
     /// The instruction as the program bus has it: its pc, its opcode and its seven operands.
-    pub fn bus_row(&self, pc: u32) -> Option<[u32; 9]> {
+    pub fn bus_row(&self, pc: u32) -> Option<[u32; Self::BUS_FIELDS]> {
         let &Transpiled { opcode, a, b, c, d, e, f, g } = self.transpiled(pc)?;
         let [a, b, c, d, e, f, g] = [a, b, c, d, e, f, g].map(|operand| operand.as_canonical_u32());
         Some([pc, opcode.as_usize() as u32, a, b, c, d, e, f, g])

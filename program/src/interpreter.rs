@@ -6,7 +6,7 @@ use openvm_keccak256_transpiler::XorinOpcode;
 use openvm_rv32im_transpiler::Rv32Phantom;
 use p3_field::PrimeField32;
 
-use crate::{F, Input, Instruction, MeteredVm, Operand, Program, Reg, RunError, Space, Span, System};
+use crate::{Burst, F, Input, Instruction, MeteredVm, Operand, Program, Reg, RunError, Space, Span, System};
 
 pub const DEFAULT_MAX_INSTRUCTIONS: u64 = 20_000_000_000;
 /// How much of the guest's output is kept to explain a failure.
@@ -171,9 +171,33 @@ impl<'a> Interpreter<'a> {
         self.cpu.step(instruction, &mut self.vm.bytes_mut(Space::Memory)[..self.memory_bytes])
     }
 
+    /// Lets `run` take steps, several times faster than [`Self::step`] does.
+    #[inline(always)]
+    pub fn burst<T>(&mut self, run: impl FnOnce(&mut Burst) -> T) -> T {
+        let program = self.vm.program;
+        let mut burst = Burst {
+            program,
+            code: &program.flat,
+            first_pc: program.pc(0),
+            cpu: &mut self.cpu,
+            memory: &mut self.vm.bytes_mut(Space::Memory)[..self.memory_bytes],
+            limit: self.limit,
+            instructions: self.instructions,
+        };
+        let result = run(&mut burst);
+        self.instructions = burst.instructions;
+        result
+    }
+
     /// Runs to the end.
     pub fn finish(&mut self) -> Result<Outcome, RunError> {
         while !self.ended {
+            self.burst(|burst| {
+                let mut pc = burst.pc();
+                while let Ok(next) = burst.step(pc, |_, _| ()) {
+                    pc = next;
+                }
+            });
             self.step(self.vm.program.at(self.cpu.pc))?;
         }
         Ok(Outcome { instructions: self.instructions, public_values: self.vm.bytes(Space::PublicValues).to_vec() })

@@ -2,6 +2,7 @@
 
 mod alu;
 mod block;
+mod burst;
 mod config;
 mod decode;
 mod error;
@@ -16,6 +17,7 @@ pub mod testing;
 
 pub use alu::AluOp;
 pub use block::{Block, BlockId, Blocks, Item, Role, Selects};
+pub use burst::{Burst, Irregular};
 pub use config::{Bounds, Config};
 pub use error::{Error, RunError, without_panic};
 pub use file::{SizeLimit, read_file};

@@ -9,6 +9,7 @@ use openvm_instructions::{exe::VmExe, instruction::Instruction as Transpiled};
 use openvm_sdk_config::{SdkVmConfig, TranspilerConfig};
 use openvm_transpiler::{FromElf, elf::Elf, openvm_platform::memory::MEM_SIZE};
 
+use crate::burst::Flat;
 use crate::{Config, Error, F, Instruction, RunError, System, decode::decode, without_panic};
 
 /// OpenVM keeps each byte of code and static data, zero or not, as an entry of a map.
@@ -20,6 +21,7 @@ pub struct Program {
     pub exe: Arc<VmExe<F>>,
     pub config: Config,
     instructions: Vec<Instruction>,
+    pub(crate) flat: Vec<Flat>,
     executors: ExecutorInventory<Executor>,
     /// The stock executor of each instruction, if it has one.
     executor_ids: Vec<Option<u32>>,
@@ -61,13 +63,20 @@ impl Program {
             .map_err(Error::Config)?
             .map_err(|error| Error::Config(error.to_string()))?;
         let slots = exe.program.instructions_and_debug_infos.iter().zip((exe.program.pc_base..).step_by(4));
-        let (instructions, executor_ids) = slots
+        let (instructions, executor_ids): (Vec<_>, _) = slots
             .map(|(slot, pc)| match slot {
                 Some((found, _)) => (decode(pc, found), executors.instruction_lookup.get(&found.opcode).copied()),
                 None => (Instruction::System(System::Missing), None),
             })
             .unzip();
-        Ok(Self { exe: Arc::new(exe), config, instructions, executors, executor_ids })
+        let pcs = (exe.program.pc_base..).step_by(4);
+        let flat = pcs.zip(&instructions).map(|(pc, &instruction)| Flat::new(pc, instruction)).collect();
+        Ok(Self { exe: Arc::new(exe), config, instructions, flat, executors, executor_ids })
+    }
+
+    /// Memory starts as zero from here on.
+    pub fn image_end(&self) -> u32 {
+        self.exe.init_memory.keys().last().map_or(0, |&(_, address)| address + 1)
     }
 
     /// Every instruction, in the order of [`Self::index`].

@@ -13,8 +13,6 @@ use p3_matrix::{Matrix, dense::RowMajorMatrix};
 
 use crate::Protocol;
 
-/// A pc, an opcode and seven operands.
-pub const PIN_FIELDS: usize = 9;
 /// Every count here is 0, 1 or -1, which the verifier relies on to rule out overflow.
 const COUNT_WEIGHT: u32 = 1;
 
@@ -74,7 +72,7 @@ pub fn added_airs(program: &Program, set: &ChipSet, buses: Buses) -> Vec<AirRef<
     });
     let row = |pc: u32| program.bus_row(pc).expect("chips are made of the program's instructions");
     let tables = [
-        (TableRole::Pin, buses.program, PIN_FIELDS, pin_rows(set).into_iter().flat_map(row).collect()),
+        (TableRole::Pin, buses.program, Program::BUS_FIELDS, pin_rows(set).into_iter().flat_map(row).collect()),
         (TableRole::Sites, buses.sites, site_fields, site_rows(set).concat()),
     ];
     let tables = tables.into_iter().filter(|table| !Vec::is_empty(&table.3)).map(|(role, bus, width, cells)| {

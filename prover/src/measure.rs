@@ -6,8 +6,8 @@ use openvm_stark_backend::air_builders::symbolic::{SymbolicConstraintsDag, get_s
 use openvm_stark_backend::keygen::types::TraceWidth;
 use optiprof_chip::ChipSet;
 use optiprof_chip::outline::Buses;
-use optiprof_fallback::{Census, Hashes, Layout, Selector, Tally};
-use optiprof_program::{F, Input, Instruction, Program, Space, System};
+use optiprof_fallback::{Census, Layout, Selector, Tally};
+use optiprof_program::{F, Input, Instruction, Program, System};
 use p3_air::BaseAir;
 use serde::Serialize;
 
@@ -103,15 +103,9 @@ impl<'a> Meter<'a> {
         if self.without.contains(&Speedup::Padding) {
             selector.ignore_padding();
         }
-        let (mut total, mut hashes, mut ended) = (Measurement::default(), Hashes::new(self.program), false);
+        let (mut total, mut ended) = (Measurement::default(), false);
         while !ended {
             let mut segment = selector.segment(self.limits.optimised_without(self.without))?;
-            // As in the prover, since the roots need rows.
-            if segment.touched.leaves.is_empty() {
-                segment.touched.add(Space::Registers, 0);
-                [segment.rows[layout.boundary], segment.rows[layout.merkle]] = segment.touched.rows();
-            }
-            segment.rows[layout.hasher] = hashes.advance(&segment.touched, selector.memory());
             if !self.without.contains(&Speedup::TableSizing) {
                 self.tables.idle(&segment.rows).into_iter().for_each(|table| segment.rows[table] = 0);
             }

@@ -24,7 +24,7 @@ use p3_air::BaseAir;
 use p3_field::PrimeCharacteristicRing;
 use p3_matrix::dense::RowMajorMatrix;
 
-use crate::air::{PIN_FIELDS, SITES_BUS, pin_rows, site_rows};
+use crate::air::{SITES_BUS, pin_rows, site_rows};
 use crate::{Backend, Engine, Error, Parameters, Protocol, openvm};
 
 /// What OpenVM's recursion can verify.
@@ -154,7 +154,7 @@ pub fn with_chips(mut layout: Layout, set: &ChipSet) -> Layout {
         messages: chip.circuit.messages.len() as u64,
         fixed_rows: 0,
     }));
-    let tables = [(PIN_FIELDS, pin_rows(set).len()), (set.site_table_width(), site_rows(set).len())];
+    let tables = [(Program::BUS_FIELDS, pin_rows(set).len()), (set.site_table_width(), site_rows(set).len())];
     layout.airs.extend(tables.map(|(fields, rows)| AirSize {
         columns: fields as u64 + 1,
         messages: 1,

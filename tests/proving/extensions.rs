@@ -108,8 +108,10 @@ fn the_words_that_extensions_report_are_those_that_openvm_stamps() {
         let segment = selector.segment(Limits { rows: 0, cells: 0, messages: 0, clock: 0 }).unwrap();
         let stamped = selector.vm.state.memory.finalize::<F>();
         let leaves: BTreeSet<_> = stamped.iter().map(|&((space, pointer), _)| (space, pointer / 8)).collect();
-        assert_eq!(segment.rows[layout.boundary], 2 * leaves.len() as u64, "at pc {:#x}", segment.from.pc);
-        assert_eq!(census.segment(selector.tally.all).unwrap()[..2], segment.rows[..2]);
+        let counted = census.segment(selector.tally.all).unwrap();
+        assert_eq!(counted[0], 2 * leaves.len() as u64, "at pc {:#x}", segment.from.pc);
+        // A segment that touches nothing is given one leaf.
+        assert!(if leaves.is_empty() { segment.rows[0] == 2 } else { segment.rows[..2] == counted[..2] });
         if segment.ended {
             break;
         }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use optiprof_chip::{MAX_SITE_FIELDS, cost};
-use optiprof_program::{BlockId, Instruction, Role};
+use optiprof_program::{BlockId, Instruction, Program, Role};
 use rustc_hash::FxHashMap;
 
 use super::survey::Text;
@@ -17,8 +17,6 @@ const MISSES: f64 = 0.02;
 const SHORT_STRETCH: f64 = 32.0;
 /// Roughly how many instructions a segment holds. Each segment pays for the tables again.
 const SEGMENT_INSTRUCTIONS: u64 = 2_000_000;
-/// A pc, an opcode and seven operands.
-const PIN_FIELDS: usize = 9;
 
 /// The straight code from each pc that control has arrived at. Each instruction is a block, with its index as the id.
 pub struct Stretches {
@@ -118,7 +116,7 @@ impl Leftover<'_> {
 
     /// What the site's rows in the pin and in the table of sites add to each of its runs.
     pub fn upkeep(&self, site: &[BlockId]) -> f32 {
-        let rows = cost::table_row(MAX_SITE_FIELDS) + site.len() as f32 * cost::table_row(PIN_FIELDS);
+        let rows = cost::table_row(MAX_SITE_FIELDS) + site.len() as f32 * cost::table_row(Program::BUS_FIELDS);
         rows * self.stretches.segments as f32 / self.runs[site[0].0 as usize]
     }
 

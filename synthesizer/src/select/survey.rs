@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use optiprof_chip::Bundle;
 use optiprof_fallback::Fare;
-use optiprof_fallback::plan::{Found, Paths, ToGo};
+use optiprof_fallback::plan::{Found, Paths, ToGo, lesser};
 use optiprof_program::BlockId;
 use rayon::prelude::*;
 
@@ -187,11 +187,6 @@ impl Surveyor<'_> {
         }
         units
     }
-}
-
-/// Quicker than `f64::min`, which has to look for NaN.
-fn lesser(a: f64, b: f64) -> f64 {
-    if b < a { b } else { a }
 }
 
 impl Worth {
