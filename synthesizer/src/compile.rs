@@ -18,6 +18,8 @@ const BOLD_POLICIES: [(Timing, f32); 5] = [
 ];
 /// The price of a miss while lifting. No twin catches those, since twins share the lifted path.
 const LIFTING_MISS_PRICE: f32 = 4.0;
+/// In instructions. A byte is then about a hundredth of the row.
+const WARY_LENGTH: usize = 20;
 /// Roughly the share of a path's stock cost that its chip costs.
 const TYPICAL_COST_SHARE: f32 = 0.12;
 /// What facts about timestamps usually take off a register's access and a word's, in columns and in messages.
@@ -77,7 +79,7 @@ impl Compiler<'_> {
     ) -> Option<Lowered> {
         let mut evidence = lifted.evidence.clone();
         evidence.policy = Policy { facts, miss_price, max_misses: 0.8 * (1.0 - self.options.min_hit) };
-        lower(lifted, evidence, self.settings(timing, style))
+        lower(lifted, evidence, Settings { is_wary: lifted.length >= WARY_LENGTH, ..self.settings(timing, style) })
     }
 
     fn settings(&self, timing: Timing, style: Style) -> Settings {
@@ -87,6 +89,8 @@ impl Compiler<'_> {
             timing,
             style,
             shares_timestamps: self.options.allows(Technique::SharedTimestamps),
+            outgrowing: [self.trace.outgrowing.start, self.trace.outgrowing.end],
+            is_wary: false,
         }
     }
 
@@ -117,7 +121,7 @@ impl Compiler<'_> {
         let lifted = self.lift(sites, samples, population)?;
         let facts = lifted.evidence.policy.facts;
         let (_, lowered) = self.cheapest(&lifted, cost::row)?;
-        let mut size = size(&lowered);
+        let mut size = Size::of(&lowered.circuit);
         for access in lifted.accesses.iter().filter(|_| matches!(facts, Facts::Sturdy | Facts::All)) {
             let share = if facts == Facts::All && !sites[0].blocks.is_empty() { 1.0 } else { 0.4 };
             let [columns, messages] =
@@ -130,15 +134,11 @@ impl Compiler<'_> {
     }
 
     /// The chip with no facts at all.
-    pub fn careful(&self, sites: &[Site], samples: &[Sample]) -> Option<Chip> {
-        self.careful_by(sites, samples, cost::row)
-    }
-
-    pub fn careful_by(&self, sites: &[Site], samples: &[Sample], cost: impl Fn(&Circuit) -> f32) -> Option<Chip> {
+    pub fn careful(&self, sites: &[Site], samples: &[Sample], cost: impl Fn(&Circuit) -> f32) -> Option<Chip> {
         let options = Options { optimism: false, ..self.options.clone() };
         let lifted = Compiler { options: &options, ..*self }.lift(sites, samples, samples.len())?;
         let (_, lowered) = self.cheapest(&lifted, cost)?;
-        let cost = size(&lowered).cost;
+        let cost = cost::row(&lowered.circuit);
         Some(self.chip(sites, &lifted, lowered, cost))
     }
 
@@ -158,9 +158,8 @@ impl Compiler<'_> {
             let lowered = self.lower(lifted, style?, policy)?;
             (policy.0 <= Facts::Exact || lowered.evidence.meets(self.options.min_hit)).then_some(lowered)
         });
-        lowered
-            .map(|lowered| Variant { size: size(&lowered), chip: self.chip(sites, lifted, lowered, planned_cost) })
-            .collect()
+        let chips = lowered.map(|lowered| self.chip(sites, lifted, lowered, planned_cost));
+        chips.map(|chip| Variant { size: Size::of(&chip.circuit), chip }).collect()
     }
 
     fn chip(&self, sites: &[Site], lifted: &Lifted, lowered: Lowered, planned_cost: f32) -> Chip {
@@ -181,10 +180,6 @@ impl Compiler<'_> {
             planned_cost,
         }
     }
-}
-
-fn size(lowered: &Lowered) -> Size {
-    Size::of(&lowered.circuit)
 }
 
 impl Size {

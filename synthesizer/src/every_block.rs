@@ -4,7 +4,7 @@
 
 use std::cmp::Reverse;
 
-use optiprof_chip::Chip;
+use optiprof_chip::{Chip, cost};
 use optiprof_program::BlockId;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -39,7 +39,7 @@ pub fn careful_chips(compiler: &Compiler, chosen: &[Chip]) -> Vec<Chip> {
     let chips = wanting.filter_map(|id| {
         let runs = trace.positions(id).iter().step_by(trace.positions(id).len().div_ceil(SAMPLES).max(1));
         let samples: Vec<_> = runs.map(|&position| Sample::at(position, 0)).collect();
-        compiler.careful(&Cover::path(&[id]).code(trace), &samples)
+        compiler.careful(&Cover::path(&[id]).code(trace), &samples, cost::row)
     });
     chips.collect()
 }

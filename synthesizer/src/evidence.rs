@@ -13,6 +13,7 @@ const Z: f64 = 1.28;
 /// The samples on which two slots must agree before they are compared on all.
 const SIGNATURE_SAMPLES: usize = 8;
 const MANY_VALUES: usize = 8;
+const FEW_RUNS: usize = 3;
 /// A profile has few runs, so leaving a whole one out overstates what the rest would get wrong. With
 /// only two, it says nothing.
 const LONE_RUN_WEIGHT: f32 = 0.3;
@@ -194,7 +195,9 @@ impl Evidence {
         match self.extremes(slot, view) {
             [Some(short), Some(long)] => {
                 let floor = floor.unwrap_or(short[0].min(long[0]));
-                long[1] - floor >= reach && 4 * (long[1] - floor) > 5 * (short[1] - floor)
+                let [short, long] = [short[1] - floor, long[1] - floor];
+                // A few runs may be near each other in length, so then any growth counts.
+                long >= reach && long > short + if self.run_count > FEW_RUNS { short / 4 } else { 0 }
             }
             [short, long] => short.or(long).is_some_and(|[_, max]| floor.is_none_or(|floor| max - floor >= reach)),
         }

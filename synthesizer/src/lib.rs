@@ -3,6 +3,7 @@
 mod compile;
 mod every_block;
 mod evidence;
+mod heap;
 mod lift;
 mod likeness;
 mod lower;

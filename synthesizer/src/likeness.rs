@@ -1,8 +1,9 @@
 //! What two stretches of code must have in common to share a chip.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 
 use optiprof_program::{AluOp, Instruction, Item, Operand, Reg, Role};
+use rustc_hash::FxHasher;
 
 const STACK_POINTER: Reg = Reg(2);
 
@@ -34,9 +35,9 @@ impl Likeness {
         items.into_iter().map(move |item| namer.token(item))
     }
 
-    /// Equal for stretches that are alike. No order may depend on it, since releases of Rust may hash differently.
+    /// Equal for stretches that are alike. No order may depend on it, since releases of the library may hash differently.
     pub fn digest<'a>(self, items: impl IntoIterator<Item = &'a Item>) -> u64 {
-        let mut hasher = DefaultHasher::new();
+        let mut hasher = FxHasher::default();
         self.hash(&mut hasher);
         self.tokens(items).for_each(|token| token.hash(&mut hasher));
         hasher.finish()

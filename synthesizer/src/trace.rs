@@ -35,6 +35,8 @@ pub struct Trace<'a> {
     pub program: &'a Program,
     pub profile: &'a Profile,
     pub blocks: Blocks<'a>,
+    /// Pointers among these will not keep their top byte on larger inputs.
+    pub outgrowing: Range<i64>,
 
     /// The blocks of every window, one window after another.
     pub ids: Vec<BlockId>,
@@ -73,6 +75,7 @@ impl<'a> Trace<'a> {
             program,
             profile,
             blocks,
+            outgrowing: crate::heap::outgrowing_addresses(program, profile),
             ids: vec![],
             windows: vec![],
             states: vec![],

@@ -14,5 +14,5 @@ pub fn unprofiled_chip(program: &Program, pc: u32, cost: impl Fn(&Circuit) -> f3
     let (profile, selects) = (Profile::default(), Selects::new());
     let compiler =
         Compiler { trace: &Trace::new(program, &profile, &selects), options: &Options::default(), plain_size: 0 };
-    compiler.careful_by(&[Site { blocks: Vec::new(), path: program.straight_code(pc).collect() }], &[], cost)
+    compiler.careful(&[Site { blocks: Vec::new(), path: program.straight_code(pc).collect() }], &[], cost)
 }

@@ -9,10 +9,11 @@ use std::{fs, thread};
 #[global_allocator]
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
-/// The settings that OpenVM recommends. Keeping freed memory mapped saves about a third of the proving time.
+/// The settings that OpenVM recommends. Keeping freed memory mapped saves about a third of the proving time. Their
+/// background thread is left out: it then has nothing to purge, and waking it takes a sixth of `synthesize`.
 #[unsafe(export_name = "_rjem_malloc_conf")]
-static ALLOCATOR_SETTINGS: &[u8; 102] =
-    b"retain:true,background_thread:true,metadata_thp:always,thp:always,dirty_decay_ms:-1,muzzy_decay_ms:-1\0";
+static ALLOCATOR_SETTINGS: &[u8; 79] =
+    b"retain:true,metadata_thp:always,thp:always,dirty_decay_ms:-1,muzzy_decay_ms:-1\0";
 
 /// The resident size above which freed memory is given back.
 static THRESHOLD: AtomicU64 = AtomicU64::new(u64::MAX);

@@ -35,6 +35,8 @@ pub struct Lifted {
     pub bundles: [Bundle; 2],
     /// Where each site starts.
     pub pcs: Vec<u32>,
+    /// In instructions.
+    pub length: usize,
     pub next_pc: Slot,
     pub ticks: u32,
     /// For words that are read, the bits that were ever 1 in the whole profile.
@@ -312,6 +314,7 @@ impl Lifter<'_> {
             conditions,
             bundles: Default::default(),
             pcs: sites.iter().map(|site| site.path[0].pc).collect(),
+            length: sites[0].path.len(),
             next_pc,
             ticks,
             ones_ever,

@@ -30,12 +30,6 @@ impl Home {
         Self { word, index: index as u32, is_pointer: false, always_zero: false, is_idle: false }
     }
 
-    /// Training inputs tend to be small, so the middle bytes of counters and heap pointers are steady there and not
-    /// later. A second byte that the path computes with is worth that risk.
-    fn may_drift(self) -> bool {
-        self.index == 2 || (self.index == 1 && self.is_idle)
-    }
-
     /// How large the bytes below this one may be and still have headroom.
     fn reach(self) -> i64 {
         1 << (8 * self.index - HEADROOM_BITS)
@@ -84,7 +78,7 @@ impl Builder {
             0xff => self.evidence.grows(home.word, |word| !word & below, Some(0), home.reach()),
             _ => self.evidence.grows(home.word, |word| word & below, None, home.reach()),
         };
-        if home.is_some_and(|home| home.may_drift() && grows(home)) {
+        if home.is_some_and(|home| (self.may_drift(home) && grows(home)) || self.tops_outgrowing_pointer(home)) {
             return None;
         }
         let kind = if is_address || (index >= 2 && typical == 0) { FactKind::UpperHalf } else { FactKind::Constant };
@@ -93,6 +87,21 @@ impl Builder {
             return Some(0.into());
         }
         self.evidence.guess(kind, gain, &(byte - typical), 0).then(|| typical.into())
+    }
+
+    /// Training inputs tend to be small, so the middle bytes of counters and heap pointers are steady there and not
+    /// later. A second byte that a short path computes with is worth that risk.
+    fn may_drift(&self, home: Home) -> bool {
+        home.index == 2 || (home.index == 1 && (home.is_idle || self.settings.is_wary))
+    }
+
+    fn tops_outgrowing_pointer(&self, home: Home) -> bool {
+        home.index == 3 && self.is_outgrowing(home.word)
+    }
+
+    pub fn is_outgrowing(&self, word: Slot) -> bool {
+        let [first, end] = self.settings.outgrowing;
+        first < end && self.evidence.values(word).iter().any(|value| (first..end).contains(value))
     }
 
     /// Whether fixing the slot could also fix a byte that it is computed from, as `x - 48 = 0` fixes `x`.
@@ -126,8 +135,11 @@ impl Builder {
     /// Bytes that hardly vary agree by chance, and stop once one word outgrows the other.
     fn is_no_coincidence(&mut self, a: Seen, b: Seen, gain: f32) -> bool {
         let roams = |home: &Home| {
-            let [min, max] = self.evidence.extent(home.word);
-            home.may_drift() && (max - min >= home.reach() || self.evidence.grows(home.word, |word| word, None, 1))
+            let spreads = || {
+                let [min, max] = self.evidence.extent(home.word);
+                max - min >= home.reach() || self.evidence.grows(home.word, |word| word, None, 1)
+            };
+            (self.may_drift(*home) && spreads()) || self.tops_outgrowing_pointer(*home)
         };
         if ![a.home, b.home].iter().flatten().any(roams) || self.evidence.varies(a.cell) {
             return true;

@@ -43,7 +43,9 @@ impl Builder {
         }
         let (of, mask, (min, max)) = (self.evidence.slot(byte), (1 << bit) - 1, self.bounds(byte));
         let slot = self.evidence.push(Step::Bits { of, shift: 0, width: bit });
-        let parts = if self.evidence.guess(FactKind::Range, cost::CELL, byte, bit) {
+        let step = &self.evidence.steps[of.index()];
+        let will_grow = matches!(*step, Step::Bits { of: word, shift: 16.., .. } if self.is_outgrowing(word));
+        let parts = if !will_grow && self.evidence.guess(FactKind::Range, cost::CELL, byte, bit) {
             [self.checked(Gadget::Cut, slot, 0, bit), 0.into()]
         } else {
             let low = self.declare(slot, 0, mask);

@@ -30,6 +30,7 @@ mod worth_wiring;
 
 pub use bridge::bridge;
 use builder::{Builder, cite};
+pub use byte::HEADROOM_BITS;
 use gate::Gate;
 use listed::as_scaled;
 use optiprof_chip::{Circuit, Citation, Derivation, Gadget, Lemma, Linear, Reason, Slot, Step};
@@ -56,6 +57,10 @@ pub struct Settings {
     /// Words that were last touched together may have one check of that time.
     pub shares_timestamps: bool,
     pub style: Style,
+    /// The first and the end of [`Trace::outgrowing`](crate::trace::Trace::outgrowing).
+    pub outgrowing: [i64; 2],
+    /// The row is so long that no one byte is worth the risk of its growing.
+    pub is_wary: bool,
 }
 
 /// What a circuit may assume of when its words were last touched.

@@ -8,7 +8,7 @@ use optiprof_chip::{Check, Citation, FactKind, Gadget, Lemma, Linear, Number, Re
 use optiprof_program::AluOp;
 
 use super::builder::{Builder, bit_length, cite};
-use super::{Lowering, NARROW, join};
+use super::{HEADROOM_BITS, Lowering, NARROW, join};
 
 impl Lowering<'_> {
     pub(super) fn less_flag(&mut self, test: AluOp, a: Slot, b: Slot) -> (Linear, Reason) {
@@ -71,7 +71,8 @@ impl Builder {
         let mut smaller = sizes.into_iter().filter(|size| size.0 < bits);
         let found = smaller.find(|&(bits, headroom, gain)| {
             let small = |value: i64| matches!(value >> (bits - headroom), 0 | -1);
-            let likely = self.evidence.likely(FactKind::Range, gain, value, small);
+            let likely = self.evidence.likely(FactKind::Range, gain, value, small)
+                && !(headroom == 0 && self.is_growing(value, bits));
             if likely {
                 let shifted = value + (i64::from(centred) << bits);
                 self.evidence.require(Check::Fact(FactKind::Range), &shifted, bits + u32::from(centred));
@@ -79,6 +80,14 @@ impl Builder {
             likely
         });
         found.map_or(bits, |size| size.0)
+    }
+
+    /// Whether a wary row should expect the value to pass so many bits on larger inputs.
+    fn is_growing(&mut self, value: &Linear, bits: u32) -> bool {
+        self.settings.is_wary && {
+            let slot = self.evidence.slot(value);
+            self.evidence.grows(slot, i64::abs, Some(0), 1 << (bits - HEADROOM_BITS))
+        }
     }
 
     fn is_negative(&mut self, value: &Linear) -> Linear {

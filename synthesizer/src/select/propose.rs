@@ -13,6 +13,9 @@ const JOIN_SAVING: f32 = 4.0 * (cost::ACCESS + cost::LOOKUP + 7.0 * cost::CELL);
 const TRIM_SAVING: f32 = JOIN_SAVING / 4.0;
 /// A path this long takes about as much of the budget by its columns as by its AIR.
 const TYPICAL_LENGTH: f32 = 64.0;
+/// Past this length, each instruction that is compiled for an estimate must promise to save so much on the trace.
+const LONG_PATH: usize = 192;
+const SAVING_AN_INSTRUCTION: f32 = 8.0;
 
 pub struct Proposal<'a> {
     pub blocks: &'a [BlockId],
@@ -31,7 +34,9 @@ pub fn propose<'a>(trace: &'a Trace, parse: &[Vec<Unit>], max_path: usize) -> Ve
     let mut found = FxHashMap::<_, Vec<Unit>>::default();
     let mut thrice = FxHashMap::<_, Vec<Unit>>::default();
     let mut singles = FxHashMap::<_, Vec<Unit>>::default();
-    for units in parse {
+    for (units, window) in parse.iter().zip(&trace.profile.windows) {
+        // A window may begin in the middle of a block, where no run ever starts a path.
+        let units = units.get(usize::from(window.offset > 0)..).unwrap_or_default();
         for pair in units.windows(2) {
             found.entry((name(&pair[0]), name(&pair[1]))).or_default().push(Unit { end: pair[1].end, ..pair[0] });
         }
@@ -46,7 +51,8 @@ pub fn propose<'a>(trace: &'a Trace, parse: &[Vec<Unit>], max_path: usize) -> Ve
         let blocks = &trace.ids[(units[0].start + trim[0]) as usize..(units[0].end - trim[1]) as usize];
         let length = trace.items(blocks).count();
         let fits = blocks.len() == 1 || (1..=max_path).contains(&length);
-        if fits && blocks.iter().all(|&id| !trace.blocks[id].is_system()) {
+        let pays = saving * units.len() as f32 >= SAVING_AN_INSTRUCTION * length.saturating_sub(LONG_PATH) as f32;
+        if fits && pays && blocks.iter().all(|&id| !trace.blocks[id].is_system()) {
             let places = units.iter().map(|unit| unit.start + trim[0]).collect();
             let promise = saving * units.len() as f32 / (1.0 + length as f32 / TYPICAL_LENGTH);
             proposals.push(Proposal { blocks, places, promise });
