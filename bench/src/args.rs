@@ -29,6 +29,9 @@ pub struct Args {
     /// Skip stock's long proof
     #[arg(long)]
     no_stock: bool,
+    /// Stop stock's long proof after so many seconds, and judge by the lower bounds that this gives
+    #[arg(long, value_name = "SECONDS")]
+    pub stop_stock: Option<u32>,
     /// Also aggregate the long proofs, and compare the total times
     #[arg(long, conflicts_with = "no_prove")]
     pub aggregate: bool,

@@ -12,7 +12,12 @@ use crate::subject::Subject;
 use crate::workloads::Workload;
 
 /// What time is in proportion to, and the cost model's weight for one of each.
-pub const WEIGHTS: [(&str, f32); 3] = [("cells", cost::CELL), ("messages", cost::MESSAGE), ("segments", cost::SEGMENT)];
+pub const WEIGHTS: [(&str, f32); 4] = [
+    ("cells", cost::CELL),
+    ("messages", cost::MESSAGE),
+    ("segments", cost::SEGMENT),
+    ("instructions", cost::INSTRUCTION),
+];
 
 /// In the order of [`WEIGHTS`].
 pub type Counts = [f64; WEIGHTS.len()];
@@ -30,6 +35,7 @@ pub fn counts(sizes: &Value) -> Result<Counts> {
         count("cells")? + count("constraint_nodes")? * f64::from(cost::NODE / cost::CELL),
         count("messages")? + count("message_fields")? * f64::from(cost::FIELD / cost::MESSAGE),
         count("segments")?,
+        number(sizes, "/instructions")?,
     ])
 }
 
@@ -61,6 +67,6 @@ impl<'a> Calibration<'a> {
                 none.insert((subject, cost))
             }
         };
-        Ok(modelled_cost(&counts(sizes)?) / *cost * subject.cli.seconds("test", &[])?)
+        Ok(modelled_cost(&counts(sizes)?) / *cost * subject.cli.warm_seconds("test", &[])?)
     }
 }

@@ -73,7 +73,7 @@ pub fn measure(binary: &Path, guests: &[Guest], names: &[String], report: &mut R
 
 fn time(subject: &Subject, techniques: &[Technique], report: &mut Report) -> Result<()> {
     let input = subject.one_test_input();
-    let with = subject.cli.seconds(&input, &[])?;
+    let with = subject.cli.warm_seconds(&input, &[])?;
     for technique in techniques {
         let without = subject.cli.seconds(&input, &["--without", technique.name])?;
         add_row(subject, technique, [None, None, Some(without / with)], report);

@@ -34,7 +34,7 @@ pub fn measure(binary: &Path, report: &mut Report) -> Result<()> {
         for (input, size) in INPUTS {
             workload.write_unprofiled(&subject.cli.folder.path().join(input), workload.test_bytes * size / 100)?;
             let counts = counts(&subject.measure(input)?["inputs"][0])?;
-            let seconds = subject.cli.seconds(input, &[])?;
+            let seconds = subject.cli.warm_seconds(input, &[])?;
             let name = [&[&*workload.guest.name(), input], options].concat().join(" ");
             let mut row = vec![("proof", name.into())];
             row.extend(WEIGHTS.iter().zip(counts).map(|(&(name, _), count)| (name, (count as u64).into())));

@@ -21,9 +21,11 @@ pub const ACCESS: f32 = 2.0 * (MESSAGE + 7.0 * FIELD);
 pub const CARRIED: f32 = crate::REGISTER_FIELDS as f32 * FIELD;
 /// A second of proving on two cores.
 pub const SECOND: f32 = 26e6;
-/// For the time of a whole proof: a node of a row's expressions, and a segment at a stacked height of 21.
+/// For the time of a whole proof: a node of a row's expressions, a segment at a stacked height of 21, and running one
+/// instruction.
 pub const NODE: f32 = 0.01;
-pub const SEGMENT: f32 = 0.8 * SECOND;
+pub const SEGMENT: f32 = 1.5 * SECOND;
+pub const INSTRUCTION: f32 = 1.5;
 
 /// What a message costs on OpenVM's own device.
 pub const OPENVM_MESSAGE: u64 = 6;
