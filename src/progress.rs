@@ -26,6 +26,7 @@ pub enum Stage {
     Measuring,
     Proving,
     ProvingStock,
+    Verifying,
     GeneratingRecursionKeys,
     Aggregating,
 }
@@ -41,6 +42,7 @@ impl Stage {
             Self::Measuring => "measuring",
             Self::Proving => "proving",
             Self::ProvingStock => "proving with stock OpenVM",
+            Self::Verifying => "verifying",
             Self::GeneratingRecursionKeys => "generating the recursion's keys",
             Self::Aggregating => "aggregating",
         }

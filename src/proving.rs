@@ -86,6 +86,7 @@ impl Set {
                 )
             }
         };
+        listener(Progress::Stage(Stage::Verifying, None));
         let (public_values, segments, sizes) =
             (proof.verify(&key, self.exe_commitment()?)?, proof.segments(), proof.sizes(&key));
         let app_peak_bytes = peak_bytes();

@@ -88,7 +88,7 @@ pub enum Part {
     Tenfold,
     /// A short proof on each side
     Short,
-    /// Our long proof
+    /// Our long proof, twice
     Ours,
     /// Stock's long proof
     Stock,

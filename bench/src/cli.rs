@@ -14,8 +14,8 @@ pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
 pub const GIB: f64 = (1 << 30) as f64;
 
-/// What `prove --stock` says as its app proof begins, and what it says next if it aggregates.
-const STOCK_STAGES: [&str; 2] = ["proving with stock OpenVM", "generating the recursion's keys"];
+/// What `prove --stock` says as its app proof begins, and as it ends.
+const STOCK_STAGES: [&str; 2] = ["proving with stock OpenVM", "verifying"];
 
 pub struct Cli<'a> {
     binary: &'a Path,

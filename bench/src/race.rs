@@ -79,7 +79,7 @@ impl Race<'_> {
             false => (0.0, process_gib),
         };
         add("seconds", seconds, Target::None);
-        add("peak_gib", peak_gib, Target::AtMost(self.max_gib));
+        add("peak_gib", peak_gib, if is_stopped { Target::None } else { Target::AtMost(self.max_gib) });
         if is_aggregated {
             add("aggregation_seconds", aggregation, Target::None);
             add("total_seconds", seconds + aggregation, Target::None);

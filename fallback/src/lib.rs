@@ -27,7 +27,7 @@ mod writer;
 pub use census::Census;
 pub use fare::{Fare, Tolls};
 pub use guard::Guard;
-pub use hashing::Hashes;
+use hashing::Hashes;
 pub use layout::{AirSize, Layout, Limits};
 pub use segment::{Segment, Segmenter};
 pub use selector::{Selector, Tally};

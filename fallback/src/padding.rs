@@ -6,6 +6,7 @@
 use optiprof_chip::{ChipSet, cost};
 use optiprof_program::{Program, RunError};
 
+use crate::ages::WINDOW;
 use crate::cursor::Map;
 use crate::ends::{Price, first_segment, row_price};
 use crate::forecast::Forecast;
@@ -68,8 +69,9 @@ impl<'a> Padding<'a> {
         self.doubled.fill((now, 0));
         let forecast = &self.forecast;
         let intervals = first_segment(forecast, now, &self.prices, self.distinct, limits);
-        self.end = if forecast.ended && intervals == forecast.intervals.len() {
-            Some(forecast.reached)
+        // The end of a window that the scout had to cut short is no reason to end a segment.
+        self.end = if intervals == forecast.intervals.len() && (forecast.ended || intervals < WINDOW) {
+            forecast.ended.then_some(forecast.reached)
         } else {
             (intervals >= LEAST_INTERVALS).then_some((forecast.first + intervals as u64) * forecast.length)
         };

@@ -105,3 +105,20 @@ fn a_modulus_that_would_hang_openvm_is_refused() {
     assert!([7, 15, 998_244_353].into_iter().all(|modulus| Config::from_toml(&with(modulus)).is_ok()));
     assert!([0, 1, 4, 998_244_361].into_iter().all(|modulus| Config::from_toml(&with(modulus)).is_err()));
 }
+
+#[test]
+fn bursts_end_as_single_steps_do() {
+    for seed in 0..200 {
+        let (program, input) = (assemble(&random_program(seed), Config::default()), random_input(seed, 40, false));
+        // The lower limit stops the run in the middle of a burst.
+        for limit in [1 << 20, 50 + seed] {
+            let [mut quick, mut slow] = [(); 2].map(|()| Interpreter::new(&program, &input, limit));
+            let mut stepped = Ok(());
+            while stepped.is_ok() && !slow.ended {
+                stepped = slow.step(program.at(slow.cpu.pc)).map(drop);
+            }
+            assert_eq!(format!("{:?}", quick.finish().map(drop)), format!("{stepped:?}"), "{seed}");
+            assert_eq!((quick.cpu, quick.instructions), (slow.cpu, slow.instructions), "{seed}");
+        }
+    }
+}

@@ -42,6 +42,31 @@ fn a_counter_outgrows_its_byte_and_its_half() {
     }
 }
 
+/// Trains on runs of these sizes, and gives the share of first choices that hold on a much larger one.
+fn hit_rate_when_grown(source: &str, sizes: [u32; 4], grown: u32) -> f64 {
+    let program = assemble(source, Config::default());
+    let set = train(&program, &sizes.map(|size| words([size])), &Options::default());
+    let tally = checked_run(&program, &set, &words([grown]), UNLIMITED).tally;
+    assert!(tally.fused * 10 > tally.riscv * 9, "{tally:?}");
+    tally.hit as f64 / tally.attempted as f64
+}
+
+#[test]
+fn a_growing_heap_may_pass_three_bytes() {
+    let source = "input; lw x1, 0(x31); lui x2, 32
+                  again: sw x2, 0(x2); addi x2, x2, 1024; addi x1, x1, -1; bne x1, x0, again; exit 0";
+    assert!(hit_rate_when_grown(source, [500, 1000, 1500, 2000], 40_000) > 0.8);
+}
+
+#[test]
+fn a_long_row_lets_a_size_outgrow_its_byte() {
+    let source = format!(
+        "input; lw x1, 0(x31); slli x2, x1, 2; again: {} addi x2, x2, -1; bne x2, x0, again; exit 0",
+        "mul x4, x3, x1; addi x3, x4, 77;".repeat(12)
+    );
+    assert!(hit_rate_when_grown(&source, [21, 41, 61, 81], 301) > 0.8);
+}
+
 #[test]
 fn division_meets_zero_and_overflow() {
     let body = "divu x3, x1, x2; remu x4, x1, x2; div x5, x1, x2; rem x6, x1, x2; sw x4, 4(x20); add x7, x7, x5; add x8, x8, x6";

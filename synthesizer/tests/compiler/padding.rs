@@ -21,12 +21,17 @@ struct Padded {
 /// Chips are `scale` times as wide as they really are, and memory costs next to nothing.
 fn run(program: &Program, set: &ChipSet, input: &Input, scale: u64, managed: bool) -> Padded {
     let chips = set.chips.iter().map(|chip| scale * chip.circuit.columns.len() as u64);
-    let widths = [64, 1, 1, 1].into_iter().chain(chips);
-    let airs = widths.map(|columns| AirSize { columns, messages: 0, fixed_rows: 0 }).collect();
+    let widths = [64, 1, 1, 1].into_iter().chain(chips).collect();
+    run_with_widths(program, set, input, widths, managed)
+}
+
+fn run_with_widths(program: &Program, set: &ChipSet, input: &Input, widths: Vec<u64>, managed: bool) -> Padded {
+    let airs = widths.into_iter().map(|columns| AirSize { columns, messages: 0, fixed_rows: 0 }).collect();
     let layout =
         Layout { airs, first_chip: FIRST_CHIP, air_of_executor: vec![0; 64], boundary: 1, merkle: 2, hasher: 3 };
     let instructions = Interpreter::new(program, input, u64::MAX).finish().unwrap().instructions;
     let mut selector = Selector::new(program, set, &layout, input, instructions);
+    selector.segmenter.counts_only = true;
     if !managed {
         selector.ignore_padding();
     }
@@ -75,4 +80,18 @@ fn a_segment_ends_where_a_wide_chip_is_full() {
     heights.sort_unstable();
     assert_eq!((plain.rows.len(), heights), (1, vec![4096, 8192]));
     assert_eq!((managed.registers, managed.rows), (plain.registers, again.rows));
+}
+
+#[test]
+fn segments_allow_for_the_hashes_that_equal_leaves_share() {
+    // Neighbouring leaves are equal, so a quarter of the nodes need no row.
+    let source = "input; lw x1, 0(x31); lui x2, 32
+                  again: srli x3, x1, 2; sw x3, 0(x2); addi x2, x2, 4; addi x1, x1, -1; bne x1, x0, again; exit 0";
+    let (program, widths) = (assemble(source, Config::default()), vec![64, 1, 1, 10_000]);
+    let run = run_with_widths(&program, &ChipSet::default(), &words([(1 << 19) - 1]), widths, true);
+    let mut hashes = run.rows.iter().map(|rows| rows[3]);
+    let filled = |rows: u64, height: u64| rows as f64 / height as f64;
+    let first = hashes.next().map(|rows| filled(rows, rows.next_power_of_two())).unwrap();
+    let later = filled(hashes.clone().sum(), hashes.map(u64::next_power_of_two).sum());
+    assert!(first < 0.8 && later > 0.8, "{:?}", run.rows);
 }

@@ -87,6 +87,22 @@ fn lanes_fill_the_rows_and_count_the_lookups_of_the_witness() {
     }
 }
 
+/// Runs a row of a chip that reads two registers, on these words. The guard and the witness must agree on it.
+fn guard_holds(chip: &Chip, vm: &mut StockVm, site: usize, registers: [u32; 2]) -> bool {
+    let mut record = vec![site as u32, vm.state.memory.timestamp];
+    for (pointer, word) in [4, 8].into_iter().zip(registers) {
+        vm.set_word(Space::Registers, pointer, word);
+        vm.stamp(Space::Registers, pointer, 0);
+        record.extend([word, 0]);
+    }
+    let (slots, mut records) = (witness(chip, &record), Vec::new());
+    let fails = |step: &Step| matches!(step, Step::Require { zero, .. } if slots[zero.index()] != 0);
+    let holds = Guard::new(chip, 1 << 20).try_row(vm, site, &mut records);
+    assert_eq!(holds, !chip.steps.iter().any(fails), "{:?}", chip.steps);
+    assert!(!holds || (vm.state.pc(), records) == (slots[chip.next_pc.index()] as u32, record), "{:?}", chip.steps);
+    holds
+}
+
 #[test]
 fn a_guard_decides_as_the_witness_does() {
     let (model, mut rng, program) = (some_chip(), ChaCha8Rng::seed_from_u64(2), each_pair("add x3, x1, x2"));
@@ -97,19 +113,33 @@ fn a_guard_decides_as_the_witness_does() {
         let shift = rng.random_range(0..2) * 32;
         chip.steps.extend([Step::Require { zero, check: Check::Domain }, Step::Floor { of: result, shift }]);
         chip.next_pc = Slot(61);
-        let site = rng.random_range(0..SITES);
-        let mut record = vec![site as u32, vm.state.memory.timestamp];
-        for pointer in [4, 8] {
-            let word = if rng.random() { rng.random() } else { number(&mut rng) as u32 };
-            vm.set_word(Space::Registers, pointer, word);
-            vm.stamp(Space::Registers, pointer, 0);
-            record.extend([word, 0]);
+        let registers = [(); 2].map(|()| if rng.random() { rng.random() } else { number(&mut rng) as u32 });
+        outcomes[usize::from(guard_holds(&chip, &mut vm, rng.random_range(0..SITES), registers))] += 1;
+    }
+    assert!(outcomes.iter().all(|&count| count > 300), "{outcomes:?}");
+}
+
+/// A guard merges the tests of a word's bytes, and joins neighbouring bytes in a sum.
+#[test]
+fn a_guard_decides_about_bytes_as_the_witness_does() {
+    let (model, mut rng, program) = (some_chip(), ChaCha8Rng::seed_from_u64(3), each_pair("add x3, x1, x2"));
+    let (mut vm, mut outcomes) = (StockVm::new(&program, &words([])), [0; 2]);
+    let sums: [&[i64]; 6] = [&[1], &[1, -1], &[-1, 1], &[1, 256], &[-1, -256, 1], &[1, 256, 1 << 16, -1]];
+    for _ in 0..5000 {
+        let mut chip = with_random_steps(&model, &mut rng);
+        chip.steps.truncate(8);
+        let byte = |index: u32| Step::Bits { of: Slot(3 + index / 4 * 3), shift: index % 4 * 8, width: 8 };
+        chip.steps.extend((0..8).map(byte));
+        for test in 0..3 {
+            let (first, stride) = (rng.random_range(0..8), *[1, 1, 3, 4].choose(&mut rng).unwrap());
+            let bytes = (0..).map(|index| Slot(8 + (first + stride * index) % 8));
+            let terms = bytes.zip(sums.choose(&mut rng).unwrap().iter().copied()).collect();
+            chip.next_pc = Slot(chip.steps.len() as u32);
+            chip.steps.push(Step::Sum(Linear { terms, constant: -i64::from(rng.random_ratio(1, 8)) }));
+            chip.steps.extend((test < 2).then_some(Step::Require { zero: chip.next_pc, check: Check::Domain }));
         }
-        let (slots, mut records) = (witness(&chip, &record), Vec::new());
-        let holds = Guard::new(&chip, 1 << 20).try_row(&mut vm, site, &mut records);
-        assert_eq!(holds, slots[zero.index()] == 0, "{:?}", chip.steps);
-        assert!(!holds || (vm.state.pc(), records) == (slots[61] as u32, record), "{:?}", chip.steps);
-        outcomes[usize::from(holds)] += 1;
+        let word = |()| u32::from_le_bytes([(); 4].map(|()| *[0, 0, 0, 1, 255].choose(&mut rng).unwrap()));
+        outcomes[usize::from(guard_holds(&chip, &mut vm, 0, [(); 2].map(word)))] += 1;
     }
     assert!(outcomes.iter().all(|&count| count > 300), "{outcomes:?}");
 }
