@@ -18,8 +18,9 @@ const BOLD_POLICIES: [(Timing, f32); 5] = [
 ];
 /// The price of a miss while lifting. No twin catches those, since twins share the lifted path.
 const LIFTING_MISS_PRICE: f32 = 4.0;
-/// In instructions. A byte is then about a hundredth of the row.
-const WARY_LENGTH: usize = 20;
+/// A path is wary if it has so many instructions, and so many of the trace's. A byte is then about a hundredth of its
+/// row, and its misses would be felt in the whole proof.
+const WARY_INSTRUCTIONS: [usize; 2] = [20, 1 << 15];
 /// Roughly the share of a path's stock cost that its chip costs.
 const TYPICAL_COST_SHARE: f32 = 0.12;
 /// What facts about timestamps usually take off a register's access and a word's, in columns and in messages.
@@ -68,7 +69,9 @@ impl Compiler<'_> {
             miss_price,
             max_misses: (1.0 - self.options.min_hit) / 4.0,
         };
-        lift(self, sites, samples, policy)
+        let length = sites[0].path.len();
+        let is_wary = length >= WARY_INSTRUCTIONS[0] && length * population >= WARY_INSTRUCTIONS[1];
+        Some(Lifted { is_wary, ..lift(self, sites, samples, policy)? })
     }
 
     fn lower(
@@ -79,7 +82,7 @@ impl Compiler<'_> {
     ) -> Option<Lowered> {
         let mut evidence = lifted.evidence.clone();
         evidence.policy = Policy { facts, miss_price, max_misses: 0.8 * (1.0 - self.options.min_hit) };
-        lower(lifted, evidence, Settings { is_wary: lifted.length >= WARY_LENGTH, ..self.settings(timing, style) })
+        lower(lifted, evidence, Settings { is_wary: lifted.is_wary, ..self.settings(timing, style) })
     }
 
     fn settings(&self, timing: Timing, style: Style) -> Settings {

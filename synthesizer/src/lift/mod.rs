@@ -35,8 +35,8 @@ pub struct Lifted {
     pub bundles: [Bundle; 2],
     /// Where each site starts.
     pub pcs: Vec<u32>,
-    /// In instructions.
-    pub length: usize,
+    /// See [`Settings::is_wary`](crate::lower::Settings::is_wary).
+    pub is_wary: bool,
     pub next_pc: Slot,
     pub ticks: u32,
     /// For words that are read, the bits that were ever 1 in the whole profile.
@@ -314,7 +314,7 @@ impl Lifter<'_> {
             conditions,
             bundles: Default::default(),
             pcs: sites.iter().map(|site| site.path[0].pc).collect(),
-            length: sites[0].path.len(),
+            is_wary: false,
             next_pc,
             ticks,
             ones_ever,

@@ -90,7 +90,7 @@ impl Builder {
     }
 
     /// Training inputs tend to be small, so the middle bytes of counters and heap pointers are steady there and not
-    /// later. A second byte that a short path computes with is worth that risk.
+    /// later. A second byte that the path computes with is worth that risk, unless the path is wary.
     fn may_drift(&self, home: Home) -> bool {
         home.index == 2 || (home.index == 1 && (home.is_idle || self.settings.is_wary))
     }

@@ -59,7 +59,7 @@ pub struct Settings {
     pub style: Style,
     /// The first and the end of [`Trace::outgrowing`](crate::trace::Trace::outgrowing).
     pub outgrowing: [i64; 2],
-    /// The row is so long that no one byte is worth the risk of its growing.
+    /// The path is so long and so busy that no one byte is worth the risk of its growing.
     pub is_wary: bool,
 }
 

@@ -59,9 +59,9 @@ fn a_growing_heap_may_pass_three_bytes() {
 }
 
 #[test]
-fn a_long_row_lets_a_size_outgrow_its_byte() {
+fn a_busy_row_lets_a_size_outgrow_its_byte() {
     let source = format!(
-        "input; lw x1, 0(x31); slli x2, x1, 2; again: {} addi x2, x2, -1; bne x2, x0, again; exit 0",
+        "input; lw x1, 0(x31); slli x2, x1, 4; again: {} addi x2, x2, -1; bne x2, x0, again; exit 0",
         "mul x4, x3, x1; addi x3, x4, 77;".repeat(12)
     );
     assert!(hit_rate_when_grown(&source, [21, 41, 61, 81], 301) > 0.8);
