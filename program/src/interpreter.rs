@@ -171,7 +171,7 @@ impl<'a> Interpreter<'a> {
         self.cpu.step(instruction, &mut self.vm.bytes_mut(Space::Memory)[..self.memory_bytes])
     }
 
-    /// Lets `run` take steps, several times faster than [`Self::step`] does.
+    /// Lets `run` take steps, about twice as fast as [`Self::step`] does.
     #[inline(always)]
     pub fn burst<T>(&mut self, run: impl FnOnce(&mut Burst) -> T) -> T {
         let program = self.vm.program;

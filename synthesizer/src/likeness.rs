@@ -35,7 +35,7 @@ impl Likeness {
         items.into_iter().map(move |item| namer.token(item))
     }
 
-    /// Equal for stretches that are alike. No order may depend on it, since releases of the library may hash differently.
+    /// Equal for stretches that are alike. No order may depend on it, since the hash may change with its crate.
     pub fn digest<'a>(self, items: impl IntoIterator<Item = &'a Item>) -> u64 {
         let mut hasher = FxHasher::default();
         self.hash(&mut hasher);
