@@ -20,6 +20,7 @@ pub struct Published<'a> {
     pub vm_commitment: Option<Commitment>,
 }
 
+/// A set that has passed [`Set::check`].
 #[derive(Debug, Serialize)]
 pub struct Checked {
     pub set: String,

@@ -5,6 +5,7 @@ use optiprof_program::RunError;
 
 use crate::Failure;
 
+/// Its message names the cause and the next step.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
@@ -15,6 +16,12 @@ pub enum Error {
     Inputs(Vec<Failure>),
     #[error(transparent)]
     Prover(#[from] optiprof_prover::Error),
+    #[error(transparent)]
+    Weight(#[from] optiprof_profiler::TooHeavy),
+    #[error(transparent)]
+    Unknown(#[from] optiprof_explainer::Unknown),
+    #[error("{} and {} are of different builds or configurations of the guest. Record both with the same ELF and openvm.toml, or start a new profile with `optiprof record` and no --append", .0[0], .0[1])]
+    OtherGuest([String; 2]),
     #[error("on {name}: {cause}")]
     Run { name: String, cause: RunError },
     #[error("cannot write {}: {cause}. Check the path, its permissions and the free space", path.display())]

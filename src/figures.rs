@@ -1,8 +1,15 @@
 //! `measure`: how much smaller the chips make a proof, without proving it.
 
+use std::mem::take;
+use std::sync::Mutex;
+
+use optiprof_chip::ChipSet;
+use optiprof_explainer::{Drift, Observation, Observer};
+use optiprof_program::Outcome;
 use optiprof_prover::{Measurement, Meter, Parts};
 use serde::Serialize;
 
+use crate::measured::Measured;
 use crate::{Error, Failure, Input, Inputs, Listener, Progress, Set, Stage};
 
 /// Stock divided by optimised.
@@ -15,6 +22,7 @@ pub struct Factors {
     pub cost: f64,
 }
 
+/// Of one input, or of several together.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Summary {
     pub factors: Factors,
@@ -24,11 +32,13 @@ pub struct Summary {
     pub coverage: f64,
 }
 
+/// What [`Set::measure`] found.
 #[derive(Debug, Serialize)]
 pub struct Figures {
     /// Over all the inputs together.
     #[serde(flatten)]
     pub total: Summary,
+    pub drift: Drift,
     pub parts: Split,
     pub chips: usize,
     /// The set ignores what a proof can hold.
@@ -46,6 +56,7 @@ pub struct Split {
     pub optimised: Parts,
 }
 
+/// Both proofs of one input.
 #[derive(Debug, Serialize)]
 pub struct InputFigures {
     pub name: String,
@@ -56,6 +67,11 @@ pub struct InputFigures {
     pub summary: Summary,
     pub stock: Measurement,
     pub optimised: Measurement,
+    /// Its number among the inputs that were given.
+    #[serde(skip)]
+    pub(crate) run: usize,
+    #[serde(skip)]
+    pub(crate) digest: String,
 }
 
 impl Summary {
@@ -78,30 +94,42 @@ impl Summary {
 }
 
 impl Set {
+    /// The exact sizes of both proofs of each input. A set in a workspace leaves them there for [`Self::explain`].
     pub fn measure(&self, inputs: &Inputs, listener: Listener) -> Result<Figures, Error> {
-        let (chips, guest) = (self.chips()?, self.guest()?);
+        let (figures, observation) = self.observe(self.chips()?, inputs, listener)?;
+        self.keep(&Measured::new(&figures, observation, inputs), listener);
+        Ok(figures)
+    }
+
+    /// For the set's own chips, or others for its guest.
+    pub(crate) fn observe(
+        &self,
+        chips: &ChipSet,
+        inputs: &Inputs,
+        listener: Listener,
+    ) -> Result<(Figures, Observation), Error> {
+        let (guest, observation) = (self.guest()?, Mutex::new(Observation::new(chips)));
         listener(Progress::Stage(Stage::Measuring, Some(0)));
         let mut meter = Meter::new(&guest.program, &self.manifest.parameters, self.manifest.limits)?;
         meter.without = &self.without;
-        let measure = |_, input: Input| {
-            let outcome = guest.run(&input, inputs.max_instructions)?;
-            let instructions = outcome.instructions;
+        let measure = |run, input: Input| {
+            let Outcome { instructions, public_values } = guest.run(&input, inputs.max_instructions)?;
             listener(Progress::MoreWork(instructions));
-            let advance = |measured| listener(Progress::Advance(measured));
+            let (advance, mut observer) = (|measured| listener(Progress::Advance(measured)), Observer::new(chips));
             let (stock, optimised) = rayon::join(
                 || meter.stock(&input, instructions),
-                || meter.optimised(chips, &input, instructions, &advance),
+                || {
+                    meter.optimised(chips, &input, instructions, &advance, &mut |chip, record| {
+                        observer.miss(chip, record)
+                    })
+                },
             );
-            let (stock, optimised) = (stock?, optimised?);
-            let summary = Summary::of(&[[&stock, &optimised]]);
-            Ok(InputFigures {
-                name: input.name,
-                instructions,
-                public_values: outcome.public_values,
-                summary,
-                stock,
-                optimised,
-            })
+            let (mut stock, mut optimised) = (stock?, optimised?);
+            let mut ledger = take(&mut optimised.ledger);
+            ledger.executions = take(&mut stock.ledger).executions;
+            observation.lock().unwrap().add(observer.finish(ledger));
+            let (summary, digest) = (Summary::of(&[[&stock, &optimised]]), input.digest());
+            Ok(InputFigures { name: input.name, instructions, public_values, summary, stock, optimised, run, digest })
         };
         let (inputs, failed) = inputs.each(measure);
         if inputs.is_empty() {
@@ -109,15 +137,17 @@ impl Set {
         }
         let runs: Vec<_> = inputs.iter().map(|input| [&input.stock, &input.optimised]).collect();
         let [stock, optimised] = [0, 1].map(|side| runs.iter().map(|run| run[side].parts).sum());
-        let unbounded = self.manifest.options.unbounded;
-        Ok(Figures {
+        let observation = observation.into_inner().unwrap();
+        let figures = Figures {
             total: Summary::of(&runs),
+            drift: observation.drift(chips, &guest.elf),
             parts: Split { stock, optimised },
             chips: chips.chips.len(),
-            unbounded,
+            unbounded: self.manifest.options.unbounded,
             set: self.id().to_owned(),
             inputs,
             failed,
-        })
+        };
+        Ok((figures, observation))
     }
 }

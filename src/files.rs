@@ -6,7 +6,7 @@
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
@@ -16,6 +16,7 @@ use crate::Error;
 
 /// How the name of every draft starts.
 pub const DRAFT: &str = ".optiprof-draft-";
+pub const GIT_IGNORE: &str = ".gitignore";
 
 #[derive(Clone, Copy)]
 pub enum Readers {
@@ -44,7 +45,7 @@ pub fn hold_still(folder: &Path) -> Option<File> {
 }
 
 pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    beside(path, |parent| {
+    Lock::beside(path)?.finish(|parent| {
         let draft = draft_file(parent, path)?;
         fill(draft.as_file(), bytes)?;
         Ok(draft.persist(path).map(drop)?)
@@ -53,44 +54,60 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
 
 /// Fails now if [`write`] would fail later, after a long job.
 pub fn check_writable(path: &Path) -> Result<(), Error> {
-    beside(path, |parent| draft_file(parent, path).map(drop))
+    Lock::beside(path)?.finish(|parent| draft_file(parent, path).map(drop))
 }
 
-/// Puts a folder of these names and contents in the place of `path`.
-pub fn replace_folder(path: &Path, readers: Readers, contents: &[(&str, &[u8])]) -> Result<(), Error> {
-    beside(path, |parent| {
-        let draft = drafts(readers.folder_mode()).tempdir_in(parent)?;
-        for (name, bytes) in contents {
-            let path = draft.path().join(name);
-            fill(&OpenOptions::new().write(true).create_new(true).mode(readers.file_mode()).open(path)?, bytes)?;
-        }
-        sync_names(&File::open(draft.path())?);
-        if !path.exists() {
-            return fs::rename(&draft, path);
-        }
-        match renameat_with(CWD, draft.path(), CWD, path, RenameFlags::EXCHANGE) {
-            // Network file systems cannot exchange two names, so there the path is vacant for a moment.
-            Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {
-                let old = drafts(readers.folder_mode()).tempdir_in(parent)?;
-                fs::rename(path, &old)?;
-                fs::rename(&draft, path).inspect_err(|_| _ = fs::rename(&old, path))
+/// The right to replace one path. The folder that holds it is locked, and rid of abandoned drafts.
+pub struct Lock {
+    path: PathBuf,
+    parent: PathBuf,
+    locked: File,
+}
+
+impl Lock {
+    pub fn beside(path: &Path) -> Result<Self, Error> {
+        let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let locked = fs::create_dir_all(parent).and_then(|()| File::open(parent)).and_then(|folder| {
+            // On a file system without locks, renames still keep each file whole.
+            if folder.lock().is_ok() {
+                remove_drafts(parent)?;
             }
-            exchanged => Ok(exchanged?),
-        }
-    })
-}
+            Ok(Self { path: path.to_owned(), parent: parent.to_owned(), locked: folder })
+        });
+        locked.map_err(|cause| Error::Write { path: path.to_owned(), cause })
+    }
 
-/// Gives `work` the folder that holds `path`, locked and rid of abandoned drafts.
-fn beside(path: &Path, work: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), Error> {
-    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let locked = fs::create_dir_all(parent).and_then(|()| File::open(parent)).and_then(|folder| {
-        // On a file system without locks, renames still keep each file whole.
-        if folder.lock().is_ok() {
-            remove_drafts(parent)?;
-        }
-        work(parent).inspect(|()| sync_names(&folder))
-    });
-    locked.map_err(|cause| Error::Write { path: path.to_owned(), cause })
+    /// Puts a folder of these names and contents in the place of the path.
+    pub fn replace_folder(self, readers: Readers, contents: &[(&str, &[u8])]) -> Result<(), Error> {
+        let path = &self.path;
+        // A list that the user keeps is left alone, so a private folder ignores itself, from its first file on.
+        let ignored = matches!(readers, Readers::Owner).then_some((GIT_IGNORE, &b"*\n"[..]));
+        self.finish(|parent| {
+            let draft = drafts(readers.folder_mode()).tempdir_in(parent)?;
+            for (name, bytes) in ignored.iter().chain(contents) {
+                let path = draft.path().join(name);
+                fill(&OpenOptions::new().write(true).create_new(true).mode(readers.file_mode()).open(path)?, bytes)?;
+            }
+            sync_names(&File::open(draft.path())?);
+            if !path.exists() {
+                return fs::rename(&draft, path);
+            }
+            match renameat_with(CWD, draft.path(), CWD, path, RenameFlags::EXCHANGE) {
+                // Network file systems cannot exchange two names, so there the path is vacant for a moment.
+                Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {
+                    let old = drafts(readers.folder_mode()).tempdir_in(parent)?;
+                    fs::rename(path, &old)?;
+                    fs::rename(&draft, path).inspect_err(|_| _ = fs::rename(&old, path))
+                }
+                exchanged => Ok(exchanged?),
+            }
+        })
+    }
+
+    fn finish(&self, work: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), Error> {
+        let done = work(&self.parent).inspect(|()| sync_names(&self.locked));
+        done.map_err(|cause| Error::Write { path: self.path.clone(), cause })
+    }
 }
 
 fn remove_drafts(folder: &Path) -> io::Result<()> {

@@ -13,7 +13,7 @@ const ELF: &str = "guest.elf";
 const CONFIG: &str = "openvm.toml";
 
 pub struct Guest {
-    elf: Vec<u8>,
+    pub elf: Vec<u8>,
     pub program: Program,
     pub digests: Digests,
 }

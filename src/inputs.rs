@@ -1,18 +1,23 @@
 //! The inputs of a command, of which some may fail.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rayon::iter::Either;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::{DEFAULT_MAX_INSTRUCTIONS, Error, Input, InputFormat};
+use crate::{DEFAULT_MAX_INSTRUCTIONS, Error, Input, InputFormat, files};
 
-/// Input files, each loaded when it is needed. With no files there is one run, which gets no input.
+/// The inputs of several runs. With none at all there is one run, which gets no input.
+///
+/// It can be collected from OpenVM's `StdIn`s.
 #[derive(Clone, Debug)]
 pub struct Inputs {
+    /// Each is loaded when it is needed.
     pub files: Vec<PathBuf>,
     pub format: Option<InputFormat>,
+    /// These come after the files.
+    pub values: Vec<Input>,
     /// A run that is longer is refused.
     pub max_instructions: u64,
 }
@@ -25,25 +30,67 @@ pub struct Failure {
     pub error: String,
 }
 
+/// Writes a `StdIn` as a file for `--input`, of optiprof or of `cargo openvm`. Its name must end in `.json`.
+pub fn save_input(input: impl Into<Input>, path: &Path) -> Result<(), Error> {
+    if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
+        return Err(Error::Usage(format!(
+            "{} would be read back as raw bytes. Give it the extension .json",
+            path.display()
+        )));
+    }
+    files::write(path, input.into().to_json().as_bytes())
+}
+
+impl<T: Into<Input>> FromIterator<T> for Inputs {
+    fn from_iter<I: IntoIterator<Item = T>>(inputs: I) -> Self {
+        let values = inputs.into_iter().map(Into::into).collect();
+        Self { files: Vec::new(), format: None, values, max_instructions: DEFAULT_MAX_INSTRUCTIONS }
+    }
+}
+
+/// The text of an argument that names no file, and is meant as hex.
+fn inline_hex(argument: &Path) -> Option<&str> {
+    let text = argument.to_str().filter(|_| !argument.exists())?;
+    let digits = text.strip_prefix("0x").or(text.strip_prefix("0X"));
+    let is_hex = match digits {
+        Some(digits) => !digits.contains(['/', '.']),
+        None => (text.starts_with("01") || text.starts_with("02")) && text.bytes().all(|byte| byte.is_ascii_hexdigit()),
+    };
+    is_hex.then_some(text)
+}
+
 impl Inputs {
-    /// A folder stands for the files in it.
-    pub fn new(paths: &[PathBuf]) -> Result<Self, Error> {
-        Ok(Self { files: Input::files(paths)?, format: None, max_instructions: DEFAULT_MAX_INSTRUCTIONS })
+    /// As `--input` takes them: files, folders that stand for the files in them, and hex.
+    pub fn new(arguments: &[PathBuf]) -> Result<Self, Error> {
+        let values = arguments.iter().filter_map(|argument| inline_hex(argument)).map(Input::from_hex);
+        let paths = Vec::from_iter(arguments.iter().filter(|argument| inline_hex(argument).is_none()).cloned());
+        Ok(Self { files: Input::files(&paths)?, ..values.collect::<Result<_, _>>()? })
     }
 
     pub fn runs(&self) -> usize {
-        self.files.len().max(1)
+        (self.files.len() + self.values.len()).max(1)
+    }
+
+    fn value(&self, run: usize) -> Option<&Input> {
+        self.values.get(run.checked_sub(self.files.len())?)
     }
 
     pub fn name(&self, run: usize) -> String {
-        self.files.get(run).map_or("no input".to_owned(), |path| path.display().to_string())
+        let file = self.files.get(run).map(|path| path.display().to_string());
+        file.or_else(|| Some(self.value(run)?.name.clone())).unwrap_or("no input".to_owned())
     }
 
     pub fn load(&self, run: usize) -> Result<Input, optiprof_program::Error> {
         match self.files.get(run) {
             Some(path) => Input::load(path, self.format),
-            None => Ok(Input { name: self.name(run), reads: Vec::new() }),
+            None => Ok(self.value(run).cloned().unwrap_or(Input { name: self.name(run), reads: Vec::new() })),
         }
+    }
+
+    /// Those with these numbers.
+    pub(crate) fn only(&self, runs: &[usize]) -> Self {
+        let files = runs.iter().filter_map(|&run| self.files.get(run)).cloned().collect();
+        Self { files, values: runs.iter().filter_map(|&run| self.value(run)).cloned().collect(), ..*self }
     }
 
     /// Does `work` on every input in parallel, and goes on past those that fail. Both lists are in order.

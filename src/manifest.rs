@@ -14,7 +14,9 @@ use crate::{Error, Options, Settings, Technique, stored};
 
 pub const FILE: &str = "manifest.json";
 /// Of every file in the folder. Each format only adds to the one before, so one reader serves them all.
-pub const FORMAT: u32 = 3;
+pub const PROFILE_FORMAT: u32 = 4;
+/// Format 4 added nothing to sets.
+pub const SET_FORMAT: u32 = 3;
 /// The hex digits in a set's id.
 const ID_LENGTH: usize = 12;
 
@@ -28,7 +30,6 @@ pub struct Digests {
 pub struct ProfileManifest {
     pub format: u32,
     pub digests: Digests,
-    /// Where the guest and its configuration came from, so that a rebuild is noticed.
     pub guest_path: PathBuf,
     pub config_path: Option<PathBuf>,
     /// Digests, by file name. A table that has none is only checked against the others and the program.
@@ -62,7 +63,7 @@ impl SetManifest {
             (1 << parameters.logup.log_max_message_length <= MAX_MESSAGE_FIELDS).then_some(Technique::CarriedState),
         );
         Ok(Self {
-            format: FORMAT,
+            format: SET_FORMAT,
             id: String::new(),
             digests,
             chips_digest: String::new(),
@@ -86,7 +87,7 @@ impl SetManifest {
 
     /// The manifest in `folder`, if there is one. Its id is safe as a file name, and its numbers are in range.
     pub fn load(folder: &Path) -> Result<Option<Self>, Error> {
-        let Some((manifest, bytes)) = load::<Self>(folder)? else { return Ok(None) };
+        let Some((manifest, bytes)) = load::<Self>(folder, SET_FORMAT)? else { return Ok(None) };
         let fault = if !manifest.limits.are_plausible(&manifest.parameters) {
             "its proof parameters or segment limits are out of range"
         } else if manifest.id != id_of(&bytes, &manifest.id) {
@@ -101,7 +102,7 @@ impl SetManifest {
 impl ProfileManifest {
     /// The manifest in `folder`, if there is one.
     pub fn load(folder: &Path) -> Result<Option<Self>, Error> {
-        Ok(load(folder)?.map(|(manifest, _)| manifest))
+        Ok(load(folder, PROFILE_FORMAT)?.map(|(manifest, _)| manifest))
     }
 }
 
@@ -115,13 +116,13 @@ pub fn to_bytes(manifest: &impl Serialize) -> Vec<u8> {
     format!("{}\n", serde_json::to_string_pretty(manifest).expect("a manifest is plain data")).into_bytes()
 }
 
-fn load<T: DeserializeOwned>(folder: &Path) -> Result<Option<(T, Vec<u8>)>, Error> {
-    let Some(bytes) = read(folder)? else { return Ok(None) };
+fn load<T: DeserializeOwned>(folder: &Path, latest: u32) -> Result<Option<(T, Vec<u8>)>, Error> {
+    let Some(bytes) = read(folder, latest)? else { return Ok(None) };
     Ok(Some((serde_json::from_slice(&bytes).map_err(stored::damaged(&folder.join(FILE)))?, bytes)))
 }
 
-/// The bytes of the manifest in `folder`, if there is one, once they are found to be optiprof's and of this format.
-pub fn read(folder: &Path) -> Result<Option<Vec<u8>>, Error> {
+/// The bytes of the manifest in `folder`, if there is one, once they are found to be optiprof's and of a known format.
+pub fn read(folder: &Path, latest: u32) -> Result<Option<Vec<u8>>, Error> {
     let path = folder.join(FILE);
     if !path.exists() {
         return Ok(None);
@@ -129,7 +130,7 @@ pub fn read(folder: &Path) -> Result<Option<Vec<u8>>, Error> {
     let bytes = stored::read(&path, stored::MANIFEST)?;
     let manifest: Value = serde_json::from_slice(&bytes).map_err(stored::damaged(&path))?;
     match manifest["format"].as_u64() {
-        Some(found) if found > FORMAT.into() => Err(Error::LaterFormat { path, found }),
+        Some(found) if found > latest.into() => Err(Error::LaterFormat { path, found }),
         _ if manifest.get("digests").is_none() => Err(Error::Foreign(path)),
         Some(1..) => Ok(Some(bytes)),
         _ => Err(stored::damaged(&path)("it has no format version")),

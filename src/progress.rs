@@ -3,12 +3,14 @@
 /// Hears of progress, from any thread.
 pub type Listener<'a> = &'a (dyn Fn(Progress) + Sync);
 
+/// News of a long job.
 #[derive(Clone, Debug)]
 pub enum Progress {
     /// A stage begins, with its amount of work if that is known.
     Stage(Stage, Option<u64>),
     /// The stage has turned out to have this much more.
     MoreWork(u64),
+    /// This much of it is done.
     Advance(u64),
     /// A proof begins that is sized for this many bytes. An allocator that keeps freed memory should heed it.
     Allowance(u64),
@@ -16,6 +18,7 @@ pub enum Progress {
     Warning(String),
 }
 
+/// A part of a job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     TryingInputs,
@@ -29,6 +32,7 @@ pub enum Stage {
     Verifying,
     GeneratingRecursionKeys,
     Aggregating,
+    CheckingTraces,
 }
 
 impl Stage {
@@ -45,6 +49,7 @@ impl Stage {
             Self::Verifying => "verifying",
             Self::GeneratingRecursionKeys => "generating the recursion's keys",
             Self::Aggregating => "aggregating",
+            Self::CheckingTraces => "checking constraints and buses",
         }
     }
 }

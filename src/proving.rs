@@ -4,21 +4,13 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use nix::sys::resource::{UsageWho, getrusage};
-use optiprof_program::digest;
-use optiprof_prover::{Proof, Prover, Sizes, StockProver};
+use optiprof_program::Outcome;
+use optiprof_prover::{Proof, Sizes};
 use serde::Serialize;
 
-use crate::set::CHIPS;
-use crate::{Error, Input, Listener, Progress, Set, Stage, files, stored};
+use crate::{Error, Input, Listener, Progress, ProvedRun, Set, Stage, Vm, files};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Vm {
-    Optimised,
-    /// OpenVM's own SDK prover, with the set's parameters.
-    Stock,
-}
-
+/// What [`Set::prove`] is to make.
 #[derive(Clone, Copy, Debug)]
 pub struct Job<'a> {
     pub vm: Vm,
@@ -28,6 +20,7 @@ pub struct Job<'a> {
     pub output: &'a Path,
 }
 
+/// A proof that has been written.
 #[derive(Debug, Serialize)]
 pub struct Proved {
     pub vm: Vm,
@@ -51,62 +44,40 @@ pub struct Proved {
     pub proof: PathBuf,
 }
 
+/// A run whose traces meet every constraint and balance every bus.
+#[derive(Debug, Serialize)]
+pub struct Rehearsed {
+    pub seconds: f64,
+    pub peak_bytes: u64,
+    pub segments: usize,
+    pub instructions: u64,
+    #[serde(flatten)]
+    pub sizes: Sizes,
+    #[serde(with = "hex")]
+    pub public_values: Vec<u8>,
+}
+
 impl Set {
-    /// Writes a proof only once OpenVM's verifier has accepted it.
+    /// Proves one run into a file, once OpenVM's verifier has accepted the proof. For many runs, see [`Self::prover`].
     pub fn prove(&self, input: &Input, job: Job, listener: Listener) -> Result<Proved, Error> {
-        let (guest, manifest) = (self.guest()?, &self.manifest);
-        let started = Instant::now();
-        let instructions = guest.run(input, job.max_instructions)?.instructions;
-        let rehearsal = started.elapsed();
+        let trial = self.trial(input, job.max_instructions)?;
         files::check_writable(job.output)?;
-
-        listener(Progress::Allowance(manifest.limits.memory));
-        listener(Progress::Stage(Stage::GeneratingKey, None));
-        let (proof, key, elapsed, times) = match job.vm {
-            Vm::Stock => {
-                let mut prover = StockProver::new(&guest.program, &manifest.parameters, &manifest.limits)?;
-                listener(Progress::Stage(Stage::ProvingStock, None));
-                let started = Instant::now();
-                (prover.prove(input)?, prover.key, started.elapsed(), None)
-            }
-            Vm::Optimised => {
-                let expected = self.key_digest()?;
-                let mut prover = Prover::new(&guest.program, &manifest.parameters, self.chips()?)?;
-                prover.without = &self.without;
-                if digest(&prover.key.to_bytes()) != expected {
-                    return Err(stored::damaged(&self.folder.join(CHIPS))("its chips do not give the set's key"));
-                }
-                listener(Progress::Stage(Stage::Proving, Some(instructions)));
-                let (started, advance) = (Instant::now(), |proved| listener(Progress::Advance(proved)));
-                (
-                    prover.prove(input, instructions, manifest.limits.optimised_without(&self.without), &advance)?,
-                    prover.key,
-                    rehearsal + started.elapsed(),
-                    Some(prover.times),
-                )
-            }
-        };
-        listener(Progress::Stage(Stage::Verifying, None));
-        let (public_values, segments, sizes) =
-            (proof.verify(&key, self.exe_commitment()?)?, proof.segments(), proof.sizes(&key));
-        let app_peak_bytes = peak_bytes();
-
+        let mut prover = self.prover(job.vm, listener)?;
+        let ProvedRun { proof, public_values, instructions, sizes, elapsed, times } =
+            prover.prove_tried(trial, listener)?;
+        let (segments, app_peak_bytes) = (proof.segments(), peak_bytes());
         let (proof, aggregation_seconds) = if job.aggregate {
-            let recursion = self.recursion(job.vm, &key, listener)?;
-            listener(Progress::Stage(Stage::Aggregating, None));
+            self.store_recursion(job.vm, prover.recursion(listener)?)?;
             let started = Instant::now();
-            let (proof, seconds) = (recursion.aggregate(proof)?, started.elapsed().as_secs_f64());
-            recursion.key.verify(&proof)?;
-            (Proof::Aggregated(proof), Some(seconds))
+            (Proof::Aggregated(prover.aggregate(proof, listener)?.versioned()?), Some(started.elapsed().as_secs_f64()))
         } else {
             (Proof::App(proof), None)
         };
         files::write(job.output, &proof.to_bytes())?;
-        let (seconds, proof) = (elapsed.as_secs_f64(), job.output.to_owned());
         Ok(Proved {
             vm: job.vm,
-            seconds,
-            execution_seconds: times.map(|times| (rehearsal + times.execution).as_secs_f64()),
+            seconds: elapsed.as_secs_f64(),
+            execution_seconds: times.map(|times| times.execution.as_secs_f64()),
             trace_seconds: times.map(|times| times.traces.as_secs_f64()),
             aggregation_seconds,
             peak_bytes: peak_bytes(),
@@ -115,7 +86,27 @@ impl Set {
             instructions,
             sizes,
             public_values,
-            proof,
+            proof: job.output.to_owned(),
+        })
+    }
+
+    /// Generates the traces that a proof with chips would have, and checks them without proving.
+    pub fn dry_run(&self, input: &Input, max_instructions: u64, listener: Listener) -> Result<Rehearsed, Error> {
+        let Outcome { instructions, public_values } = self.guest()?.run(input, max_instructions)?;
+        listener(Progress::Allowance(self.manifest.limits.memory));
+        listener(Progress::Stage(Stage::GeneratingKey, None));
+        let mut prover = self.optimised_prover()?;
+        listener(Progress::Stage(Stage::CheckingTraces, Some(instructions)));
+        let (started, limits) = (Instant::now(), self.manifest.limits.optimised_without(&self.without));
+        let segments =
+            prover.rehearse(input, instructions, limits, &|done| listener(Progress::Advance(done)), |_| {})?;
+        Ok(Rehearsed {
+            seconds: started.elapsed().as_secs_f64(),
+            peak_bytes: peak_bytes(),
+            segments: segments.len(),
+            instructions,
+            sizes: segments.into_iter().sum(),
+            public_values,
         })
     }
 }

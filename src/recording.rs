@@ -1,37 +1,49 @@
-//! `record`, and the profile's folder.
+//! `record` and `merge-profiles`.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use optiprof_profiler::{Profile, TABLES, record_each};
-use optiprof_program::digest;
+use optiprof_profiler::{Profile, Recorder};
 use serde::Serialize;
 
-use crate::files::{self, DRAFT, Readers};
 use crate::guest::Guest;
-use crate::manifest::{self, FORMAT, ProfileManifest};
+use crate::profiles::{Recording, Sources};
 use crate::workspace::PROFILE;
-use crate::{Error, Failure, Inputs, Listener, Progress, Stage, Workspace, stored};
+use crate::{Error, Failure, Input, Inputs, Listener, MAX_WEIGHT, Progress, Stage, Workspace, files};
 
-const GIT_IGNORE: &str = ".gitignore";
+/// How new runs join the profile.
+#[derive(Clone, Copy, Debug)]
+pub struct Addition {
+    /// Whether the runs that the profile has stay in it.
+    pub append: bool,
+    /// Each new run counts as this many like it.
+    pub weight: u32,
+}
 
+/// What was added to a profile.
 #[derive(Debug, Serialize)]
 pub struct Recorded {
     pub runs: usize,
     pub instructions: u64,
+    /// Of the whole profile, as it is now.
+    pub total_runs: usize,
     pub windows: usize,
-    /// Of running the inputs.
+    /// Of running the inputs, or of reading the profiles.
     pub seconds: f64,
     pub profile: PathBuf,
     /// These left nothing in the profile.
     pub failed: Vec<Failure>,
 }
 
-/// A profile with the guest that it is of.
-pub(crate) struct Recording {
-    pub guest: Guest,
-    pub profile: Profile,
+impl Default for Addition {
+    fn default() -> Self {
+        Self { append: false, weight: 1 }
+    }
+}
+
+fn check_weight(weight: u32) -> Result<(), Error> {
+    let refusal = || Error::Usage(format!("--weight is a whole number from 1 to {MAX_WEIGHT}, and not {weight}"));
+    (1..=MAX_WEIGHT).contains(&weight).then_some(()).ok_or_else(refusal)
 }
 
 impl Workspace {
@@ -43,78 +55,116 @@ impl Workspace {
         inputs: &Inputs,
         listener: Listener,
     ) -> Result<Recorded, Error> {
+        self.record_as(elf, config, inputs, Addition::default(), listener)
+    }
+
+    /// As [`Self::record`], with a weight, or beside the runs that the profile has. Those are not recorded again.
+    pub fn record_as(
+        &self,
+        elf: &Path,
+        config: Option<&Path>,
+        inputs: &Inputs,
+        addition: Addition,
+        listener: Listener,
+    ) -> Result<Recorded, Error> {
+        check_weight(addition.weight)?;
         let guest = Guest::load(elf, config, listener)?;
         self.check_ours()?;
-        Ok(self.record_guest(guest, (elf, config), inputs, listener)?.1)
+        Ok(self.record_guest(guest, (elf, config), inputs, addition, listener)?.1)
     }
 
     pub(crate) fn record_guest(
         &self,
         guest: Guest,
-        sources: (&Path, Option<&Path>),
+        (elf, config): (&Path, Option<&Path>),
         inputs: &Inputs,
+        addition: Addition,
         listener: Listener,
     ) -> Result<(Recording, Recorded), Error> {
-        listener(Progress::Stage(Stage::Recording, None));
-        let (started, advance) = (Instant::now(), |instructions| listener(Progress::Advance(instructions)));
-        let (profile, errors) =
-            record_each(&guest.program, inputs.runs(), |run| inputs.load(run), inputs.max_instructions, advance);
+        let earlier = addition.append.then(|| {
+            let _still = files::hold_still(&self.folder);
+            self.profile_to_extend(&guest)
+        });
+        let earlier = Profile { runs: earlier.transpose()?.unwrap_or_default().runs, ..Profile::default() };
+        let is_new = |input: &Input| {
+            let is_known = addition.append && earlier.has(&input.digest());
+            if is_known {
+                listener(Progress::Warning(format!("{} is in the profile already, and keeps its weight", input.name)));
+            }
+            !is_known
+        };
+        listener(Progress::Stage(Stage::Recording, Some(inputs.runs() as u64)));
+        let (started, first_seed) = (Instant::now(), earlier.runs.len() as u32);
+        let recorder = Recorder { program: &guest.program, max_instructions: inputs.max_instructions, first_seed };
+        let load = |run| inputs.load(run).map(|input| Some(input).filter(is_new));
+        let (profile, errors) = recorder.record(inputs.runs(), load, |runs| listener(Progress::Advance(runs)));
         let failed =
             errors.into_iter().map(|(run, error)| Failure { name: inputs.name(run), error: error.to_string() });
-        if profile.runs.is_empty() {
-            return Err(Error::Inputs(failed.collect()));
+        let failed = Vec::from_iter(failed);
+        if profile.runs.is_empty() && !failed.is_empty() {
+            return Err(Error::Inputs(failed));
         }
-        let recorded = Recorded {
-            runs: profile.runs.len(),
-            instructions: profile.instructions(),
-            windows: profile.windows.len(),
-            seconds: started.elapsed().as_secs_f64(),
-            profile: self.profile_folder(),
-            failed: failed.collect(),
+        let (recording, recorded) =
+            self.add(Recording { guest, profile }, Sources::new(elf, config), addition, started)?;
+        Ok((recording, Recorded { failed, ..recorded }))
+    }
+
+    /// Adds other profiles of the same guest to this one, with their weights times `weight`. Each is a `--dir` folder,
+    /// or the `profile` folder of one. If one cannot be added, none is.
+    pub fn merge_profiles(&self, folders: &[PathBuf], weight: u32, listener: Listener) -> Result<Recorded, Error> {
+        check_weight(weight)?;
+        self.check_ours()?;
+        let (started, mut others) = (Instant::now(), folders.iter().map(|folder| load_other(folder)));
+        let nothing = || Error::Usage("there is no profile to merge. Name their folders".to_owned());
+        let (Recording { guest, profile }, sources) = others.next().ok_or_else(nothing)??;
+        let (own, sources) = {
+            let _still = files::hold_still(&self.folder);
+            (self.profile_to_extend(&guest)?, Sources::stored(&self.profile_folder())?.unwrap_or(sources))
         };
-        let recording = Recording { guest, profile };
-        self.store(&recording, sources).map(|()| (recording, recorded))
-    }
-
-    fn store(
-        &self,
-        Recording { guest, profile }: &Recording,
-        (elf, config): (&Path, Option<&Path>),
-    ) -> Result<(), Error> {
-        // JSON holds only Unicode.
-        let absolute = |path: &Path| std::path::absolute(path).as_deref().unwrap_or(path).display().to_string().into();
-        let tables = profile.to_tables();
-        let tables = TABLES.into_iter().zip(tables.iter().map(Vec::as_slice));
-        let manifest = manifest::to_bytes(&ProfileManifest {
-            format: FORMAT,
-            digests: guest.digests.clone(),
-            guest_path: absolute(elf),
-            config_path: config.map(absolute),
-            tables: BTreeMap::from_iter(tables.clone().map(|(name, bytes)| (name.to_owned(), digest(bytes)))),
+        let of_the_guest = others.zip(&folders[1..]).map(|(other, folder)| match other?.0 {
+            other if other.guest.digests == guest.digests => Ok(other.profile),
+            _ => Err(Error::OtherGuest([folder.clone(), folders[0].clone()].map(|path| path.display().to_string()))),
         });
-        if !self.folder.join(GIT_IGNORE).exists() {
-            files::write(&self.folder.join(GIT_IGNORE), format!("/{PROFILE}/\n{DRAFT}*\n").as_bytes())?;
+        let mut merged = Profile::default();
+        for (profile, folder) in [Ok(profile)].into_iter().chain(of_the_guest).zip(folders) {
+            let profile = profile?;
+            let digests = profile.runs.iter().filter_map(|run| run.digest.as_deref());
+            let known = digests.filter(|digest| own.has(digest) || merged.has(digest)).count();
+            let warn = |what: String| listener(Progress::Warning(format!("{}: {what}", folder.display())));
+            if known == profile.runs.len() {
+                warn("all its inputs are in the profile already, so it is left out".to_owned());
+                continue;
+            } else if known > 0 {
+                warn(format!("{known} of its inputs were in the profile already, and now count again"));
+            }
+            merged.merge(profile, 1)?;
         }
-        // A list that the user keeps is left alone, so the profile also ignores itself, from its first file on.
-        let mut contents: Vec<(_, &[u8])> = vec![(GIT_IGNORE, b"*\n"), (manifest::FILE, &manifest)];
-        contents.extend(tables.chain(guest.copy()));
-        files::replace_folder(&self.profile_folder(), Readers::Owner, &contents)
+        Ok(self.add(Recording { guest, profile: merged }, sources, Addition { append: true, weight }, started)?.1)
     }
 
-    /// The stored profile, unless it is stale.
-    pub(crate) fn recording(&self) -> Result<Recording, Error> {
-        let (folder, _still) = (self.profile_folder(), files::hold_still(&self.folder));
-        let manifest = self.fresh_profile()?.ok_or_else(|| Error::NoProfile(self.folder.clone()))?;
-        let guest = Guest::load_copy(&folder, &manifest.digests)?;
-        let mut tables: [Vec<u8>; TABLES.len()] = Default::default();
-        for (bytes, name) in tables.iter_mut().zip(TABLES) {
-            *bytes = match manifest.tables.get(name) {
-                Some(digest) => stored::read_intact(&folder.join(name), stored::TABLE, digest)?,
-                None => stored::read(&folder.join(name), stored::TABLE)?,
-            };
-        }
-        let profile = Profile::from_tables(tables, &guest.program)
-            .map_err(|error| stored::damaged(&folder.join(error.table))(error.reason))?;
-        Ok(Recording { guest, profile })
+    /// Returns the whole profile, as it is then stored.
+    fn add(
+        &self,
+        new: Recording,
+        sources: Sources,
+        addition: Addition,
+        started: Instant,
+    ) -> Result<(Recording, Recorded), Error> {
+        let (runs, instructions, seconds) =
+            (new.profile.runs.len(), new.profile.instructions(), started.elapsed().as_secs_f64());
+        let whole = self.store_profile(new, sources, addition)?;
+        let (total_runs, windows) = (whole.profile.runs.len(), whole.profile.windows.len());
+        let profile = self.profile_folder();
+        Ok((whole, Recorded { runs, instructions, total_runs, windows, seconds, profile, failed: Vec::new() }))
     }
+}
+
+fn load_other(folder: &Path) -> Result<(Recording, Sources), Error> {
+    let inner = folder.join(PROFILE);
+    let _still = files::hold_still(folder);
+    let is_profile = |folder: &&Path| folder.join(optiprof_profiler::TABLES[0]).exists();
+    let found = [inner.as_path(), folder].into_iter().find(is_profile).map(Recording::load).transpose()?.flatten();
+    found.ok_or_else(|| {
+        Error::Usage(format!("{} holds no profile. Name a folder that `optiprof record` wrote", folder.display()))
+    })
 }

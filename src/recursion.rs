@@ -8,14 +8,10 @@ use optiprof_prover::{AppKey, Recursion, StarkKey};
 use crate::{Error, Listener, Progress, Set, Stage, Vm, files, stored};
 
 impl Set {
-    /// Generates the recursion's keys, and leaves the verifier's part of them in the set's folder.
-    pub(crate) fn recursion(&self, vm: Vm, key: &AppKey, listener: Listener) -> Result<Recursion, Error> {
-        let recursion = self.generate_recursion(key, listener)?;
-        self.stark_key_files(vm)
-            .iter()
-            .zip(recursion.key.to_bytes())
-            .try_for_each(|(path, bytes)| files::write(path, &bytes))?;
-        Ok(recursion)
+    /// Leaves the verifier's part of the recursion's keys in the set's folder.
+    pub(crate) fn store_recursion(&self, vm: Vm, recursion: &Recursion) -> Result<(), Error> {
+        let mut contents = self.stark_key_files(vm).into_iter().zip(recursion.key.to_bytes());
+        contents.try_for_each(|(path, bytes)| files::write(&path, &bytes))
     }
 
     pub(crate) fn generate_recursion(&self, key: &AppKey, listener: Listener) -> Result<Recursion, Error> {
@@ -47,7 +43,8 @@ impl Set {
         if baseline.exists() && !key.exists() { Err(self.damaged_stark_key(vm, 1, "it has no agg.vk")) } else { Ok(()) }
     }
 
-    pub(crate) fn stark_key(&self, vm: Vm, listener: Listener) -> Result<StarkKey, Error> {
+    /// The verifying key of aggregated proofs. Its field is OpenVM's `VmStarkVerifyingKey`.
+    pub fn stark_key(&self, vm: Vm, listener: Listener) -> Result<StarkKey, Error> {
         let app = self.app_key(vm)?;
         if !self.has_stark_key(vm)? {
             return Ok(self.generate_recursion(&app, listener)?.key);

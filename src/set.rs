@@ -9,7 +9,7 @@ use optiprof_prover::{AppKey, Commitment, Speedup};
 
 use crate::guest::Guest;
 use crate::manifest::{self, SetManifest};
-use crate::{Error, Listener, Vm, stored};
+use crate::{Error, Listener, Vm, Workspace, stored};
 
 /// Earlier formats hold planned costs in the weights of OpenVM's device.
 const FIRST_WITH_OUR_WEIGHTS: u32 = 3;
@@ -17,10 +17,14 @@ const FIRST_WITH_OUR_WEIGHTS: u32 = 3;
 pub(crate) const CHIPS: &str = "chips.json";
 pub(crate) const APP_KEY: &str = "app.vk";
 
+/// One set of chips for a guest, with its keys.
+///
 /// Its files are read when they are first needed, so a verifier needs only the manifest and the key.
 pub struct Set {
     pub(crate) folder: PathBuf,
     pub(crate) manifest: SetManifest,
+    /// A set that was published on its own has none.
+    pub(crate) workspace: Option<Workspace>,
     guest: OnceLock<Guest>,
     chips: OnceLock<ChipSet>,
     pub(crate) exe_commitment: OnceLock<Commitment>,
@@ -37,7 +41,12 @@ fn once<T>(cell: &OnceLock<T>, load: impl FnOnce() -> Result<T, Error>) -> Resul
 impl Set {
     pub(crate) fn new(folder: PathBuf, manifest: SetManifest) -> Self {
         let exe_commitment = manifest.exe_commitment.map(OnceLock::from).unwrap_or_default();
-        Self { folder, manifest, guest: OnceLock::new(), chips: OnceLock::new(), exe_commitment, without: Vec::new() }
+        let (guest, chips, without) = Default::default();
+        Self { folder, manifest, workspace: None, guest, chips, exe_commitment, without }
+    }
+
+    pub(crate) fn within(self, workspace: &Workspace) -> Self {
+        Self { workspace: Some(workspace.clone()), ..self }
     }
 
     /// Of a guest that has no chips yet.
@@ -60,8 +69,14 @@ impl Set {
         Self { without: speedups.to_vec(), ..self }
     }
 
+    /// The name of its folder, which `--set` takes.
     pub fn id(&self) -> &str {
         &self.manifest.id
+    }
+
+    /// It holds the keys, and is what to publish.
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     pub(crate) fn guest(&self) -> Result<&Guest, Error> {
@@ -74,6 +89,7 @@ impl Set {
         })
     }
 
+    /// The circuits, as plain data.
     pub fn chips(&self) -> Result<&ChipSet, Error> {
         once(&self.chips, || {
             let (guest, chips) = rayon::join(|| self.guest(), || self.unchecked_chips());
@@ -95,7 +111,8 @@ impl Set {
         chips.wellformed(&self.guest()?.program).map_err(misfit)
     }
 
-    pub(crate) fn exe_commitment(&self) -> Result<Commitment, Error> {
+    /// Every verifier must hold a proof to this, as well as to the key.
+    pub fn exe_commitment(&self) -> Result<Commitment, Error> {
         let compute = || Ok(optiprof_prover::exe_commitment(&self.guest()?.program, &self.manifest.parameters)?);
         once(&self.exe_commitment, compute).copied()
     }
@@ -105,7 +122,8 @@ impl Set {
         self.manifest.key_digest.as_deref().ok_or(Error::Unbounded)
     }
 
-    pub(crate) fn app_key(&self, vm: Vm) -> Result<AppKey, Error> {
+    /// The verifying key of app proofs. Its field is OpenVM's `AppVerifyingKey`.
+    pub fn app_key(&self, vm: Vm) -> Result<AppKey, Error> {
         Ok(match vm {
             Vm::Optimised => self.parse(APP_KEY, stored::KEY, self.key_digest()?, AppKey::from_bytes)?,
             Vm::Stock => AppKey::generate(&self.guest()?.program, &self.manifest.parameters, &ChipSet::default())?,

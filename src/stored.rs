@@ -1,6 +1,6 @@
 //! Reads stored files, which may be damaged or come from a stranger.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use optiprof_program::{SizeLimit, digest, read_file};
 
@@ -11,6 +11,7 @@ pub const CONFIG: SizeLimit = SizeLimit { kind: "a configuration", mebibytes: 1 
 pub const MANIFEST: SizeLimit = SizeLimit { kind: "a manifest", mebibytes: 1 };
 pub const TABLE: SizeLimit = SizeLimit { kind: "a profile table", mebibytes: 256 };
 pub const CHIPS: SizeLimit = SizeLimit { kind: "a chip file", mebibytes: 1024 };
+pub const MEASURED: SizeLimit = SizeLimit { kind: "a measurement", mebibytes: 1024 };
 pub const KEY: SizeLimit = SizeLimit { kind: "a key", mebibytes: 256 };
 pub const PROOF: SizeLimit = SizeLimit { kind: "a proof", mebibytes: 1024 };
 
@@ -27,6 +28,11 @@ pub fn read_intact(path: &Path, limit: SizeLimit, expected: &str) -> Result<Vec<
 
 pub fn check_digest(path: &Path, found: &str, expected: &str) -> Result<(), Error> {
     if found == expected { Ok(()) } else { Err(damaged(path)("it does not match the manifest")) }
+}
+
+/// A path as it is stored. JSON holds only Unicode.
+pub fn absolute(path: &Path) -> PathBuf {
+    std::path::absolute(path).as_deref().unwrap_or(path).display().to_string().into()
 }
 
 pub fn damaged<E: ToString>(path: &Path) -> impl Fn(E) -> Error {

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::checking::{checked_key, remove_rejected};
 use crate::manifest::{self, SetManifest};
-use crate::recording::Recording;
+use crate::profiles::Recording;
 use crate::{
     DEFAULT_MEMORY_GIB, Error, Listener, Options, Progress, Rejected, Stage, Workspace, derivations, files, set,
 };
@@ -24,6 +24,7 @@ pub struct Settings {
     pub memory_gib: u32,
 }
 
+/// The set that [`Workspace::synthesize`] made.
 #[derive(Debug, Serialize)]
 pub struct Synthesized {
     pub set: String,
@@ -115,7 +116,7 @@ impl Workspace {
             // The same set made again keeps whatever else has been put in its folder.
             contents.iter().try_for_each(|(name, bytes)| files::write(&folder.join(name), bytes))?;
         } else {
-            files::replace_folder(&folder, files::Readers::Anyone, &contents)?;
+            files::Lock::beside(&folder)?.replace_folder(files::Readers::Anyone, &contents)?;
         }
         files::write(&self.folder.join(manifest::FILE), &manifest_file)?;
         Ok(Synthesized {

@@ -1,19 +1,21 @@
 //! `tune`: the whole pipeline, judged on inputs that it did not profile.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::Instant;
 
-use optiprof_program::{digest, read_file};
 use serde::Serialize;
 
 use crate::guest::Guest;
 use crate::manifest::SetManifest;
-use crate::{Error, Failure, Figures, Input, Inputs, Job, Listener, Progress, Proved, Settings, Stage, Vm, Workspace};
+use crate::{
+    Addition, Error, Failure, Figures, Inputs, Job, Listener, Progress, Proved, Settings, Stage, Vm, Workspace,
+};
 
 /// One input in this many is held out.
 const HOLD_OUT: usize = 4;
 
+/// What [`Workspace::tune`] found on the inputs that it held out.
 #[derive(Debug, Serialize)]
 pub struct Tuned {
     #[serde(flatten)]
@@ -35,36 +37,35 @@ impl Inputs {
     /// Splits into the inputs to profile and those to judge by: `test` if it is given, or else every fourth.
     /// No input is on both sides, even under another name.
     pub fn hold_out(&self, test: Option<Self>) -> Result<[Self; 2], Error> {
-        let by_content = |inputs: &Self| -> Result<BTreeMap<_, _>, Error> {
-            let entry = |path: &PathBuf| Ok((digest(&read_file(path, Input::SIZE_LIMIT)?), path.clone()));
-            inputs.files.iter().rev().map(entry).collect()
-        };
-        let mut train = by_content(self)?;
-        let test = match test {
-            Some(test) => by_content(&test)?,
-            None => {
-                let mut distinct: Vec<_> = train.clone().into_iter().collect();
-                distinct.sort_by(|a, b| a.1.cmp(&b.1));
-                distinct.into_iter().skip(1).step_by(HOLD_OUT).collect()
+        let distinct = |inputs: &Self| -> Result<Vec<_>, Error> {
+            let (mut runs, mut seen) = (Vec::new(), BTreeSet::new());
+            for run in 0..inputs.files.len() + inputs.values.len() {
+                let digest = inputs.load(run)?.digest();
+                runs.extend(seen.insert(digest.clone()).then_some((run, digest)));
             }
+            runs.sort_by_key(|&(run, _)| (run >= inputs.files.len(), inputs.files.get(run)));
+            Ok(runs)
         };
-        train.retain(|content, _| !test.contains_key(content));
-        if train.is_empty() || test.is_empty() {
+        let mut train = distinct(self)?;
+        let held_out = match &test {
+            Some(test) => distinct(test)?,
+            None => train.iter().skip(1).step_by(HOLD_OUT).cloned().collect(),
+        };
+        let digests: BTreeSet<_> = held_out.iter().map(|(_, digest)| digest).collect();
+        train.retain(|(_, digest)| !digests.contains(digest));
+        if train.is_empty() || held_out.is_empty() {
             let advice = "`tune` needs at least two different inputs, one to profile and one to measure on. With fewer, run `record`, `synthesize` and `measure`";
             return Err(Error::Usage(advice.to_owned()));
         }
-        Ok([train, test].map(|side| {
-            let mut files: Vec<_> = side.into_values().collect();
-            files.sort();
-            Self { files, ..self.clone() }
-        }))
+        let sides = [(self, train), (test.as_ref().unwrap_or(self), held_out)];
+        Ok(sides.map(|(inputs, runs)| inputs.only(&Vec::from_iter(runs.into_iter().map(|(run, _)| run)))))
     }
 
-    /// The files on which the guest succeeds. The others are added to `failed`.
+    /// Those on which the guest succeeds. The others are added to `failed`.
     fn provable(&self, guest: &Guest, failed: &mut Vec<Failure>) -> Self {
         let (runs, failures) = self.each(|run, input| guest.run(&input, self.max_instructions).map(|_| run));
         failed.extend(failures);
-        Self { files: runs.into_iter().filter_map(|run| self.files.get(run).cloned()).collect(), ..self.clone() }
+        self.only(&runs)
     }
 }
 
@@ -94,13 +95,13 @@ impl Workspace {
         };
 
         // The profile stays in memory, since another command may replace the stored one at any time.
-        let (recording, recorded) = self.record_guest(guest, (elf, config), &train, listener)?;
+        let (recording, recorded) = self.record_guest(guest, (elf, config), &train, Addition::default(), listener)?;
         let set = self.set(Some(&self.compile(&recording, manifest, Instant::now(), listener)?.set))?;
         drop(recording);
         let mut figures = set.measure(&test, listener)?;
         figures.failed.extend(failed.into_iter().chain(recorded.failed));
         let longest = figures.inputs.iter().max_by_key(|input| input.instructions);
-        let longest = longest.and_then(|input| (0..test.runs()).find(|&run| test.name(run) == input.name));
+        let longest = longest.map(|input| input.run);
         let race = longest.filter(|_| prove && !figures.unbounded).map(|run| {
             let input = test.load(run)?;
             let prove = |vm| {

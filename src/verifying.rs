@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::guest::Guest;
 use crate::{Error, Listener, Set, Vm, stored};
 
+/// What a proof that was accepted says.
 #[derive(Debug, Serialize)]
 pub struct Verified {
     pub vm: Vm,
@@ -56,8 +57,10 @@ impl Set {
         Err(rejections.remove(0).1)
     }
 
+    /// What a verifier contract is given. It leaves the keys of aggregated proofs in the set's folder.
     pub fn commitments(&self, vm: Vm, listener: Listener) -> Result<Commitments, Error> {
-        let recursion = self.recursion(vm, &self.app_key(vm)?, listener)?;
+        let recursion = self.generate_recursion(&self.app_key(vm)?, listener)?;
+        self.store_recursion(vm, &recursion)?;
         Ok(Commitments { app_exe_commit: self.exe_commitment()?, app_vm_commit: recursion.vm_commitment() })
     }
 }

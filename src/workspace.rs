@@ -6,17 +6,20 @@ use optiprof_profiler::TABLES;
 use optiprof_program::digest;
 
 use crate::guest::{Guest, parse_config};
-use crate::manifest::{self, ProfileManifest, SetManifest};
+use crate::manifest::{self, PROFILE_FORMAT, ProfileManifest, SET_FORMAT, SetManifest};
 use crate::set::{APP_KEY, CHIPS};
 use crate::{Error, Set, Settings, Vm, files, stored};
 
 pub(crate) const PROFILE: &str = "profile";
 
+/// The folder that holds a guest's profile and chip sets: `--dir`.
+#[derive(Clone, Debug)]
 pub struct Workspace {
     pub folder: PathBuf,
 }
 
 impl Workspace {
+    /// Nothing is read or written yet.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
         Self { folder: folder.into() }
     }
@@ -48,13 +51,15 @@ impl Workspace {
         }
         let (profile, _still) = (self.profile_folder(), files::hold_still(&self.folder));
         // A manifest that cannot be read is known by what lies beside it.
-        let check = |folder: &Path, replaced: PathBuf, looks_ours: bool| match manifest::read(folder) {
+        let check = |(folder, format): (&Path, u32), replaced: PathBuf, looks_ours: bool| match manifest::read(
+            folder, format,
+        ) {
             Err(error @ (Error::LaterFormat { .. } | Error::Foreign(_))) => Err(error),
             Ok(None) | Err(_) if replaced.exists() && !looks_ours => Err(Error::Foreign(replaced)),
             _ => Ok(()),
         };
-        check(&profile, profile.clone(), TABLES.iter().any(|table| profile.join(table).exists()))?;
-        check(&self.folder, self.folder.join(manifest::FILE), self.sets_folder().exists())
+        check((&profile, PROFILE_FORMAT), profile.clone(), TABLES.iter().any(|table| profile.join(table).exists()))?;
+        check((&self.folder, SET_FORMAT), self.folder.join(manifest::FILE), self.sets_folder().exists())
     }
 
     /// The profile's manifest, once the files that it was recorded from are found unchanged or gone.
@@ -84,7 +89,7 @@ impl Workspace {
         let Some(id) = id else { return self.current_set() };
         let folder = self.sets_folder().join(id);
         match SetManifest::load(&folder)? {
-            Some(manifest) => Ok(Set::new(folder, manifest)),
+            Some(manifest) => Ok(Set::new(folder, manifest).within(self)),
             None if folder.is_dir() => Err(Error::Missing(folder.join(manifest::FILE))),
             None => Err(Error::NoSuchSet { id: id.to_owned(), sets: self.sets_folder() }),
         }

@@ -68,7 +68,7 @@ pub fn table_row(fields: usize) -> f32 {
 }
 
 /// The columns and messages of the stock row. System instructions count as nothing, since no chip saves them.
-fn stock_size(instruction: Instruction) -> (usize, usize) {
+pub fn stock_size(instruction: Instruction) -> (usize, usize) {
     match instruction {
         Instruction::Alu { op, .. } => match op {
             AluOp::Add | AluOp::Sub | AluOp::Xor | AluOp::Or | AluOp::And => (36, 20),

@@ -31,9 +31,15 @@ const LANES: usize = Packed::WIDTH;
 
 /// Proves that `traces` satisfy the AIRs of `key`, under the key's parameters.
 pub fn prove(key: &ProvingKey, traces: Traces) -> Result<Proof<Config>, Error> {
+    prove_in_steps(key, traces, &|| {})
+}
+
+/// As [`prove`]. `step` hears that the traces are committed to, and then that their constraints are proved.
+pub fn prove_in_steps(key: &ProvingKey, traces: Traces, step: &dyn Fn()) -> Result<Proof<Config>, Error> {
     let traces = traces.into_sorted();
     let matrices: Vec<_> = traces.common_main_traces().map(|(_, matrix)| matrix).collect();
     let (common_main_commit, committed) = pcs::commit(&key.params, &matrices)?;
+    step();
 
     let (mut trace_vdata, mut public_values) = (vec![None; key.per_air.len()], vec![Vec::new(); key.per_air.len()]);
     for (air, trace) in &traces.per_trace {
@@ -44,6 +50,7 @@ pub fn prove(key: &ProvingKey, traces: Traces) -> Result<Proof<Config>, Error> {
     let transcript = &mut statement(key, common_main_commit, &trace_vdata, &public_values);
 
     let (gkr_proof, batch_constraint_proof, point) = rap::prove(transcript, key, &traces)?;
+    step();
     let (stacking_proof, whir_proof) = pcs::open(transcript, key, traces, committed, &point)?;
     Ok(Proof {
         common_main_commit,

@@ -1,5 +1,7 @@
 //! Finds the memory that the stock VM's segments commit to, which OpenVM's metering only estimates.
 
+use std::collections::BTreeMap;
+
 use optiprof_program::{Input, Instruction, Interpreter, Program, RunError, Space};
 
 use crate::{Hashes, Touched};
@@ -8,11 +10,21 @@ use crate::{Hashes, Touched};
 pub struct Census<'a> {
     interpreter: Interpreter<'a>,
     hashes: Hashes,
+    /// By instruction.
+    executions: Vec<u64>,
 }
 
 impl<'a> Census<'a> {
     pub fn new(program: &'a Program, input: &Input, max_instructions: u64) -> Self {
-        Self { interpreter: Interpreter::new(program, input, max_instructions), hashes: Hashes::new(program) }
+        let (interpreter, executions) =
+            (Interpreter::new(program, input, max_instructions), vec![0; program.instructions().len()]);
+        Self { interpreter, hashes: Hashes::new(program), executions }
+    }
+
+    /// How often each instruction has run, by pc.
+    pub fn executions(&self) -> BTreeMap<u32, u64> {
+        let counts = self.executions.iter().enumerate().filter(|(_, count)| **count > 0);
+        counts.map(|(index, &count)| (self.interpreter.vm.program.pc(index), count)).collect()
     }
 
     /// Runs a segment, to the guest's end or until the run is `stop` instructions long. Returns the rows of the
@@ -22,8 +34,9 @@ impl<'a> Census<'a> {
         let program = interpreter.vm.program;
         let mut touched = Touched::new(&program.config, 0);
         while !interpreter.ended && interpreter.instructions < stop {
-            let instruction = program.at(interpreter.cpu.pc);
+            let (index, instruction) = (program.index(interpreter.cpu.pc), program.at(interpreter.cpu.pc));
             let effect = interpreter.step(instruction)?;
+            self.executions[index] += 1;
             if let Instruction::System(_) = instruction {
                 interpreter.vm.footprint().words().for_each(|(space, pointer)| touched.add(space, pointer));
             } else if let Some((address, _)) = effect.access {

@@ -36,7 +36,7 @@ impl Cursor {
     /// Ranks the paths that the run follows from here, for a selector that holds these registers.
     #[inline]
     pub fn rank(&mut self, map: &mut Map, held: Bundle, ranked: &mut Vec<Choice>) -> Result<(), RunError> {
-        let end = (self.planned + self.to_go.len()).checked_sub(1).filter(|_| !self.to_go.is_empty());
+        let end = self.to_go.len().checked_sub(1).map(|blocks| self.planned + blocks);
         if end.is_none_or(|end| end - self.mark.block < HORIZON && !map.scout.ends_at(end)) {
             self.plan(map)?;
         }
@@ -49,7 +49,7 @@ impl Cursor {
         scout.reach(self.planned + STRETCH)?;
         routes.price_new(&scout.blocks);
         let ids = scout.ids(self.planned..self.planned + STRETCH);
-        self.to_go = routes.paths.costs_to_go(ids, &self.open_fares, routes.stock_costs());
+        self.to_go = routes.paths.costs_to_go(ids, &self.open_fares, &routes.stock_costs);
         Ok(())
     }
 

@@ -113,14 +113,11 @@ impl<'a> Forecast<'a> {
             self.cursor.mark.footprint += 1;
             return;
         }
-        let mut items = &block.items[..];
-        while let Some(item) = items.first() {
-            let tile = map.routes.tiling.at(item.pc).iter().find(|tile| tile.length <= items.len());
+        for (item, tile) in map.routes.tiling.cover(block) {
             let air = tile.map(|tile| self.layout.first_chip + tile.chip).or_else(|| stock_air(item.pc));
             if let Some(air) = air.filter(|_| !matches!(item.role, Role::Arm(_))) {
                 rows[air] += 1;
             }
-            items = &items[tile.map_or(1, |tile| tile.length)..];
         }
     }
 }

@@ -40,6 +40,26 @@ impl Guard {
         self.row(vm, site, records, false)
     }
 
+    /// The record that the row would have, whether its guard holds or not. The machine stays as it is.
+    pub fn look(&mut self, vm: &mut StockVm, site: usize) -> Vec<u32> {
+        self.run(vm, site, false);
+        self.take_back(vm);
+        self.record().collect()
+    }
+
+    #[inline(always)]
+    fn record(&self) -> impl Iterator<Item = u32> {
+        self.code.cells[..Access::cell(self.places.len() as u32) as usize].iter().map(|&cell| cell as u32)
+    }
+
+    #[inline(always)]
+    fn take_back(&self, vm: &mut StockVm) {
+        for (&(space, pointer), &[word, previous]) in self.places.iter().zip(self.findings()).rev() {
+            vm.stamp(space, pointer, previous as u32);
+            vm.set_word(space, pointer, word as u32);
+        }
+    }
+
     /// The last row's, as a word and its previous timestamp for each access.
     fn findings(&self) -> &[[i64; 2]] {
         &self.code.cells[Access::cell(0) as usize..].as_chunks().0[..self.places.len()]
@@ -54,17 +74,14 @@ impl Guard {
     fn row(&mut self, vm: &mut StockVm, site: usize, records: &mut Vec<u32>, honest: bool) -> bool {
         let Row { broken, has_bad_pointer, .. } = self.run(vm, site, honest);
         if has_bad_pointer || (honest && broken != 0) {
-            for (&(space, pointer), &[word, previous]) in self.places.iter().zip(self.findings()).rev() {
-                vm.stamp(space, pointer, previous as u32);
-                vm.set_word(space, pointer, word as u32);
-            }
+            self.take_back(vm);
             return false;
         }
         let Code { cells, register_writes, next_pc, .. } = &self.code;
         for write in register_writes {
             vm.set_word(Space::Registers, self.places[write.access as usize].1, cells[write.word as usize] as u32);
         }
-        records.extend(cells[..Access::cell(self.places.len() as u32) as usize].iter().map(|&cell| cell as u32));
+        records.extend(self.record());
         vm.state.set_pc(cells[*next_pc as usize] as u32);
         vm.state.memory.timestamp += self.ticks;
         true

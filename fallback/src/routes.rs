@@ -15,7 +15,8 @@ pub struct Routes<'a> {
     pub sites: Vec<(usize, usize)>,
     pub fares: Vec<Fare>,
     pub tiling: Tiling<'a>,
-    stock_costs: Vec<f32>,
+    /// Of each block that has been priced, on tiles and stock rows.
+    pub stock_costs: Vec<f32>,
 }
 
 impl<'a> Routes<'a> {
@@ -42,11 +43,6 @@ impl<'a> Routes<'a> {
     pub fn price_new(&mut self, blocks: &Blocks) {
         let new = &blocks.all()[self.stock_costs.len()..];
         self.stock_costs.extend(new.iter().map(|block| self.tiling.cost(block)));
-    }
-
-    /// Of each block that has been priced, on tiles and stock rows.
-    pub fn stock_costs(&self) -> &[f32] {
-        &self.stock_costs
     }
 
     /// Infinite for the chips that are out.

@@ -11,7 +11,7 @@ use crate::plan::Choice;
 use crate::routes::Routes;
 use crate::scout::Scout;
 use crate::segment::{Full, Segment, Segmenter};
-use crate::{Guard, Layout, Limits, stock};
+use crate::{Audit, Guard, Layout, Limits, stock};
 
 /// Counts of instructions, over the whole run so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,6 +37,7 @@ pub struct Selector<'a> {
     pub tally: Tally,
     /// Makes every row's first choice stand, guard or no guard, to test that verifiers reject it.
     pub dishonest: bool,
+    pub audit: Option<Audit<'a>>,
     set: &'a ChipSet,
     layout: &'a Layout,
     map: Map<'a>,
@@ -65,6 +66,7 @@ impl<'a> Selector<'a> {
             vm: StockVm::new(program, input),
             tally: Tally::default(),
             dishonest: false,
+            audit: None,
             set,
             layout,
             cursor: Cursor::new(&map),
@@ -108,6 +110,9 @@ impl<'a> Selector<'a> {
         }
         self.carrier.keep_only(Bundle::EMPTY, &mut self.vm, &mut segment);
         let segment = self.segmenter.close(&self.vm, segment, meter);
+        if let Some(audit) = &mut self.audit {
+            audit.close(self.vm.program, self.set, &segment, self.layout.first_chip);
+        }
         if let Some(padding) = self.padding.as_mut().filter(|_| !segment.ended) {
             padding.close(self.tally.all, segment.rows[self.layout.hasher]);
         }
@@ -194,10 +199,19 @@ impl<'a> Selector<'a> {
                 taken = Some(attempt);
                 break;
             }
+            if let Some(audit) = &mut self.audit {
+                audit.miss(chip, site, &mut self.guards[chip], &mut self.vm);
+            }
         }
         let attempted = first.map_or(0, |first| self.offers[first].instructions);
         self.tally.attempted += attempted;
-        self.tally.hit += if taken == first { attempted } else { 0 };
+        let hit = if taken == first { attempted } else { 0 };
+        self.tally.hit += hit;
+        if let Some((Audit { ledger, .. }, first)) = self.audit.as_mut().zip(first) {
+            let entry = &mut ledger.chips[self.offers[first].chip];
+            (entry.attempted, entry.hit) = (entry.attempted + attempted, entry.hit + hit);
+            taken.map(|taken| &self.offers[taken]).inspect(|row| ledger.chips[row.chip].rows[row.site] += 1);
+        }
         Ok(taken)
     }
 

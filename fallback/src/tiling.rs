@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use optiprof_chip::cost;
-use optiprof_program::{Block, Instruction, Program, Role};
+use optiprof_program::{Block, Instruction, Item, Program, Role};
 
 /// One site of a tile.
 #[derive(Clone, Copy, Debug)]
@@ -61,6 +61,17 @@ impl<'a> Tiling<'a> {
             Some(&[first, end, ..]) => &self.tiles[first as usize..end as usize],
             _ => &[],
         }
+    }
+
+    /// The rows of a block that no path covers: where each starts, and its best tile if it has one.
+    pub fn cover<'b>(&'b self, block: &'b Block) -> impl Iterator<Item = (&'b Item, Option<&'b Tile>)> {
+        let mut items = &block.items[..];
+        std::iter::from_fn(move || {
+            let item = items.first()?;
+            let tile = self.at(item.pc).iter().find(|tile| tile.length <= items.len());
+            items = &items[tile.map_or(1, |tile| tile.length)..];
+            Some((item, tile))
+        })
     }
 
     /// What the instructions with these indices add to the cost of their straight code.

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use optiprof_program::{Instruction, Memory, Program, System};
 
 use crate::tables::{ACCESSES, CELLS, EDGES, RUNS, WINDOWS};
-use crate::{MAX_WINDOWS, Profile, TableError, WINDOW_LENGTH, Window};
+use crate::{MAX_WEIGHT, MAX_WINDOWS, Profile, Run, TableError, WINDOW_LENGTH, Window};
 
 const MISSING: Instruction = Instruction::System(System::Missing);
 /// Years of recording, and low enough that no sum of counts overflows.
-const MAX_INSTRUCTIONS: u128 = 1 << 56;
+pub const MAX_INSTRUCTIONS: u128 = 1 << 56;
 
 fn require(holds: bool, table: &'static str, against: &str) -> Result<(), TableError> {
     if holds { Ok(()) } else { Err(TableError { table, reason: format!("it does not fit {against}") }) }
@@ -17,8 +17,10 @@ fn require(holds: bool, table: &'static str, against: &str) -> Result<(), TableE
 
 impl Profile {
     pub(crate) fn check_fit(&self, program: &Program) -> Result<(), TableError> {
-        let instructions: u128 = self.runs.iter().map(|run| u128::from(run.instructions)).sum();
-        require((1..MAX_INSTRUCTIONS).contains(&instructions), RUNS, "any recording")?;
+        let instructions: u128 =
+            self.runs.iter().map(|run| u128::from(run.instructions) * u128::from(run.weight)).sum();
+        let are_weights = self.runs.iter().all(|run| (1..=MAX_WEIGHT).contains(&run.weight));
+        require(are_weights && (1..MAX_INSTRUCTIONS).contains(&instructions), RUNS, "any recording")?;
         require(self.cells.keys().all(|&pc| program.at(pc) != MISSING), CELLS, "the program")?;
         require(self.edges.keys().all(|&edge| can_take(program, edge)), EDGES, "the program")?;
 
@@ -29,7 +31,7 @@ impl Profile {
         require(executions.filter(|&(pc, _)| program.at(pc).transfers_control()).eq(departures), EDGES, CELLS)?;
 
         let length = u64::from(WINDOW_LENGTH);
-        let all_windows: u64 = self.runs.iter().map(|run| run.instructions.div_ceil(length)).sum();
+        let all_windows: u64 = self.runs.iter().map(Run::windows).sum();
         let lies_in_its_run = |window: &Window| {
             let left = self.runs.get(window.run as usize).and_then(|run| run.instructions.checked_sub(window.offset));
             left.is_some_and(|left| left.min(length) == u64::from(window.instructions))

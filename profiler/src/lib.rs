@@ -1,13 +1,16 @@
 //! Runs a guest on typical inputs and records what it usually does.
 
 mod fit;
+mod merge;
 mod record;
+mod sample;
 mod tables;
 
 use std::collections::BTreeMap;
 
+pub use merge::{MAX_WEIGHT, TooHeavy};
 use optiprof_program::Cpu;
-pub use record::{RecordError, record, record_each};
+pub use record::{RecordError, Recorder, record};
 pub use tables::{TABLES, TableError};
 
 /// The instructions in one window.
@@ -18,11 +21,11 @@ pub const MAX_WINDOWS: usize = 384;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Profile {
     pub runs: Vec<Run>,
-    /// For each instruction that ran, by pc. Exact.
+    /// For each instruction that ran, by pc. Exact, with each run counted as often as its weight says.
     pub cells: BTreeMap<u32, Cells>,
-    /// How often each branch or jump went to each target, by `(pc, target)`. Exact.
+    /// How often each branch or jump went to each target, by `(pc, target)`, counted likewise.
     pub edges: BTreeMap<(u32, u32), u64>,
-    /// A uniform sample of all the runs, in order.
+    /// A sample of all the runs, in order. Heavier runs are likelier to be in it.
     pub windows: Vec<Window>,
 }
 
@@ -30,6 +33,12 @@ pub struct Profile {
 pub struct Run {
     pub name: String,
     pub instructions: u64,
+    /// How many runs like it this one stands for.
+    pub weight: u32,
+    /// Decides which of its windows are sampled.
+    pub seed: u32,
+    /// Of the input. Earlier formats have none.
+    pub digest: Option<String>,
 }
 
 /// What never changed over all the executions of one instruction, bit by bit.
@@ -91,5 +100,10 @@ pub struct Access {
 impl Profile {
     pub fn instructions(&self) -> u64 {
         self.runs.iter().map(|run| run.instructions).sum()
+    }
+
+    /// Of some count over the runs, each by its weight.
+    pub fn weighted_sum(&self, count: impl Fn(&Run) -> u64) -> u64 {
+        self.runs.iter().map(|run| u64::from(run.weight) * count(run)).sum()
     }
 }

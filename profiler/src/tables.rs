@@ -42,7 +42,14 @@ impl Profile {
         let Self { runs, cells, edges, windows } = self;
         let names: Vec<_> = runs.iter().map(|run| run.name.as_str()).collect();
         let lengths = longs("instructions", runs.iter().map(|run| run.instructions));
-        let run_columns = vec![words("run", 0..runs.len() as u32), Column::new("name".into(), names), lengths];
+        let run_columns = vec![
+            words("run", 0..runs.len() as u32),
+            Column::new("name".into(), names),
+            lengths,
+            words("weight", runs.iter().map(|run| run.weight)),
+            words("seed", runs.iter().map(|run| run.seed)),
+            Column::new("digest".into(), Vec::from_iter(runs.iter().map(|run| run.digest.as_deref()))),
+        ];
 
         let mut cell_columns = vec![words("pc", cells.keys().copied())];
         cell_columns.push(longs("executions", cells.values().map(|cells| cells.executions)));
@@ -86,12 +93,20 @@ impl Profile {
         let [runs, cells, edges, windows, accesses] = tables;
         let runs: Vec<_> = read(RUNS, runs, |table| {
             let (names, lengths) = (table.column("name")?.str()?, read_longs(table, "instructions")?);
-            let name = |row| names.get(row).unwrap_or_default().to_owned();
-            Ok(lengths
-                .into_iter()
-                .enumerate()
-                .map(|(row, instructions)| Run { name: name(row), instructions })
-                .collect())
+            // Formats 1 to 3 lack these columns.
+            let digests = table.column("digest").ok().map(Column::str).transpose()?;
+            let [weights, seeds] = match digests {
+                Some(_) => read_words(table, ["weight", "seed"])?,
+                None => [vec![1; lengths.len()], (0..lengths.len() as u32).collect()],
+            };
+            let run = |row: usize| Run {
+                name: names.get(row).unwrap_or_default().to_owned(),
+                instructions: lengths[row],
+                weight: weights[row],
+                seed: seeds[row],
+                digest: digests.and_then(|digests| digests.get(row)).map(str::to_owned),
+            };
+            Ok((0..lengths.len()).map(run).collect())
         })?;
         let cells = read(CELLS, cells, |table| {
             let ([pcs], executions) = (read_words(table, ["pc"])?, read_longs(table, "executions")?);

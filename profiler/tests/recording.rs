@@ -1,4 +1,4 @@
-use optiprof_profiler::{MAX_WINDOWS, Profile, TABLES, WINDOW_LENGTH, record, record_each};
+use optiprof_profiler::{MAX_WEIGHT, MAX_WINDOWS, Profile, Recorder, TABLES, WINDOW_LENGTH, record};
 use optiprof_program::testing::{assemble, random_input, random_program};
 use optiprof_program::{Config, Input, Program};
 
@@ -70,6 +70,48 @@ fn a_table_of_another_recording_is_refused() {
 #[test]
 fn a_run_that_fails_leaves_nothing_in_the_profile() {
     let load = |run: usize| Ok(Input::from_bytes(format!("run {}", run / 2), &[5, u32::MAX, 200][run].to_le_bytes()));
-    let (recorded, failures) = record_each(&counting(), 3, load, 100_000, |_| {});
+    let recorder = Recorder { program: &counting(), max_instructions: 100_000, first_seed: 0 };
+    let (mut recorded, failures) = recorder.record(3, |run| load(run).map(Some), |_| {});
+    recorded.runs[1].seed = 1;
     assert_eq!((recorded, failures.into_keys().collect()), (profile(&[5, 200]), vec![1]));
+}
+
+/// A run of so many windows, which follows `first_seed` others.
+fn run_of(windows: u32, first_seed: u32) -> Profile {
+    let input = Input::from_bytes(format!("run {first_seed}"), &(windows * WINDOW_LENGTH / 3).to_le_bytes());
+    Recorder { program: &counting(), max_instructions: u64::MAX, first_seed }
+        .record(1, |_| Ok(Some(input.clone())), |_| {})
+        .0
+}
+
+#[test]
+fn two_profiles_merge_into_that_of_all_their_runs() {
+    let mut merged = run_of(400, 0);
+    merged.merge(run_of(300, 1), 1).unwrap();
+    assert!(merged == profile(&[400, 300].map(|windows| windows * WINDOW_LENGTH / 3)));
+}
+
+#[test]
+fn a_weight_multiplies_the_counts_and_the_share_of_the_sample() {
+    // The sample has room for all of the heavy run, for some of it, and for both runs.
+    for (light, heavy, weight) in [(500, 20, 50), (500, 250, 4), (30, 10, 7)] {
+        let (mut merged, other) = (run_of(light, 0), run_of(heavy, 1));
+        let executions = merged.cells[&LOOP].executions + u64::from(weight) * other.cells[&LOOP].executions;
+        merged.merge(other, weight).unwrap();
+        assert_eq!(merged.cells[&LOOP].executions, executions);
+        let mut stood_for = [0.0; 2];
+        for (window, weight) in merged.windows.iter().zip(merged.window_weights()) {
+            stood_for[window.run as usize] += weight * f64::from(window.instructions) / f64::from(WINDOW_LENGTH);
+        }
+        let errors = [stood_for[0] / f64::from(light), stood_for[1] / f64::from(heavy * weight)];
+        assert!(errors.iter().all(|error| (0.85..1.15).contains(error)), "{errors:?}");
+        assert!(Profile::from_tables(merged.to_tables(), &counting()).unwrap() == merged);
+    }
+}
+
+#[test]
+fn a_weight_past_the_limit_changes_nothing() {
+    let (mut heavy, mut own) = (Profile::default(), profile(&[5]));
+    heavy.merge(profile(&[7]), MAX_WEIGHT).unwrap();
+    assert!(own.merge(heavy, 2).is_err() && own == profile(&[5]));
 }

@@ -4,15 +4,20 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use p3_field::PrimeCharacteristicRing;
-use serde::{Deserialize, de::IgnoredAny};
+use openvm_sdk::StdIn;
+use p3_field::{PrimeCharacteristicRing, PrimeField32};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
 
-use crate::{Error, F, P, SizeLimit, read_file};
+use crate::{Error, F, P, SizeLimit, digest, read_file};
 
 /// How the names end, in lower case, of the files that Windows leaves in a folder and hides.
 const HIDDEN_BY_WINDOWS: [&str; 3] = ["/thumbs.db", "/desktop.ini", ":zone.identifier"];
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
+/// The characters of an inline input that name it.
+const NAME_LENGTH: usize = 26;
+
+/// What one run of a guest is given.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Input {
     pub name: String,
@@ -20,7 +25,8 @@ pub struct Input {
     pub reads: Vec<Vec<F>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How a file holds an input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum InputFormat {
     /// The bytes of the guest's first read.
     Raw,
@@ -34,6 +40,29 @@ impl Input {
 
     pub fn from_bytes(name: impl Into<String>, bytes: &[u8]) -> Self {
         Self { name: name.into(), reads: vec![elements(bytes)] }
+    }
+
+    /// One read, as `cargo openvm run --input` takes it: `0x01` and bytes, or `0x02` and field elements.
+    pub fn from_hex(text: &str) -> Result<Self, Error> {
+        let name = text.get(..NAME_LENGTH).filter(|_| text.len() > NAME_LENGTH);
+        let name = name.map_or(text.to_owned(), |start| format!("{start}..."));
+        match openvm_read(text) {
+            Ok(read) => Ok(Self { name, reads: vec![read] }),
+            Err(reason) => {
+                Err(Error::Input { path: name.into(), reason: format!("no file has that name, and {reason}") })
+            }
+        }
+    }
+
+    /// The contents of a `.json` file that holds this input, for optiprof and for `cargo openvm`.
+    pub fn to_json(&self) -> String {
+        let reads = self.reads.iter().map(|read| format!("0x{}", hex::encode(encoded(read))));
+        format!("{}\n", serde_json::json!({ "input": Vec::from_iter(reads) }))
+    }
+
+    /// Of the reads, whatever file or name they came under.
+    pub fn digest(&self) -> String {
+        digest(String::from_iter(self.reads.iter().map(|read| digest(&encoded(read)))).as_bytes())
     }
 
     /// The files that `paths` name. A folder stands for the files in it, by name, without the hidden ones.
@@ -79,6 +108,35 @@ impl Input {
             InputFormat::OpenVm => openvm_reads(text).map_err(advise)?,
         };
         Ok(Self { name: path.display().to_string(), reads })
+    }
+}
+
+/// No VM that optiprof proves has deferrals, so none would read that part.
+impl From<StdIn> for Input {
+    fn from(stdin: StdIn) -> Self {
+        Self { name: "a StdIn".to_owned(), reads: stdin.buffer.into() }
+    }
+}
+
+impl From<&Self> for Input {
+    fn from(input: &Self) -> Self {
+        input.clone()
+    }
+}
+
+impl From<Input> for StdIn {
+    fn from(input: Input) -> Self {
+        Self { buffer: input.reads.into(), ..Self::default() }
+    }
+}
+
+/// What [`openvm_read`] takes, before it is hex.
+fn encoded(read: &[F]) -> Vec<u8> {
+    let words = || read.iter().map(F::as_canonical_u32);
+    if words().all(|word| word < 256) {
+        [1].into_iter().chain(words().map(|byte| byte as u8)).collect()
+    } else {
+        [2].into_iter().chain(words().flat_map(u32::to_le_bytes)).collect()
     }
 }
 
@@ -134,7 +192,7 @@ fn openvm_reads(text: &[u8]) -> Result<Vec<Vec<F>>, String> {
 
 fn openvm_read(text: &str) -> Result<Vec<F>, String> {
     let bytes = hex::decode(text.strip_prefix("0x").or(text.strip_prefix("0X")).unwrap_or(text))
-        .map_err(|error| format!("bad hex: {error}"))?;
+        .map_err(|error| format!("it has bad hex: {error}"))?;
     match bytes.split_first() {
         Some((1, rest)) => Ok(elements(rest)),
         Some((2, rest)) if rest.len().is_multiple_of(4) => {

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use openvm_continuations::prover::{ChildVkKind, InnerCpuProver};
+use openvm_continuations::circuit::inner::ProofsType;
+use openvm_continuations::prover::ChildVkKind;
 use openvm_sdk::config::AggregationTreeConfig;
-use openvm_sdk::prover::AggProver;
+use openvm_sdk::prover::{AggProver, InternalLayerMetadata};
 use openvm_sdk::types::{VerificationBaselineJson, VersionedVmStarkProof};
 use openvm_stark_backend::proof::Proof;
 use openvm_verify_stark_host::vk::{VerificationBaseline, VmStarkVerifyingKey};
 use openvm_verify_stark_host::{VmStarkProof, verify_vm_stark_proof_decoded};
+use optiprof_device::Engine;
 
 use crate::proof::verified;
 use crate::{AppKey, AppProof, Commitment, Error, Protocol, SegmentLimits, openvm};
@@ -19,7 +21,20 @@ pub struct Recursion {
 }
 
 /// The verifying key of aggregated proofs, bound to one app key and one executable.
-pub struct StarkKey(VmStarkVerifyingKey);
+pub struct StarkKey(pub VmStarkVerifyingKey);
+
+/// One STARK for a whole run. Its fields are the arguments of OpenVM's `EvmProver::prove_root_from_vm_stark_proof`.
+#[derive(Clone)]
+pub struct Aggregated {
+    pub proof: VmStarkProof,
+    pub metadata: InternalLayerMetadata,
+}
+
+/// Proofs that each verify a group of those below.
+struct Layer {
+    kind: ChildVkKind,
+    group: usize,
+}
 
 impl Recursion {
     pub fn new(app: &AppKey, exe: Commitment, limits: &SegmentLimits) -> Self {
@@ -44,34 +59,65 @@ impl Recursion {
         self.prover.vm_or_hook_commit().into()
     }
 
-    pub fn aggregate(&self, proof: AppProof) -> Result<VersionedVmStarkProof, Error> {
-        let AggProver { leaf_prover, internal_for_leaf_prover, internal_recursive_prover, agg_tree_config: tree } =
-            &self.prover;
-        let mut proofs = layer(leaf_prover, &proof.0.per_segment, tree.num_children_leaf, ChildVkKind::App)?;
-        for prover in [internal_for_leaf_prover, internal_recursive_prover] {
-            proofs = layer(prover, &proofs, tree.num_children_internal, ChildVkKind::Standard)?;
-        }
+    /// How many proofs [`Self::aggregate`] makes of so many segments.
+    pub fn steps(&self, segments: usize) -> usize {
+        self.layers(segments)
+            .iter()
+            .scan(segments, |proofs, layer| {
+                *proofs = proofs.div_ceil(layer.group);
+                Some(*proofs)
+            })
+            .sum()
+    }
+
+    /// The leaves, and each layer above them.
+    fn layers(&self, segments: usize) -> Vec<Layer> {
+        let tree = self.prover.agg_tree_config;
+        let mut layers = vec![Layer { kind: ChildVkKind::App, group: tree.num_children_leaf }];
+        let mut proofs = segments.div_ceil(tree.num_children_leaf);
         // The last layer has a single child, as the SDK's has, which gives every proof one shape.
-        let mut wrapped = false;
-        while !wrapped {
-            wrapped = proofs.len() <= 1;
-            proofs = layer(internal_recursive_prover, &proofs, tree.num_children_internal, ChildVkKind::RecursiveSelf)?;
+        loop {
+            let is_recursive = layers.len() > 2;
+            let kind = if is_recursive { ChildVkKind::RecursiveSelf } else { ChildVkKind::Standard };
+            layers.push(Layer { kind, group: tree.num_children_internal });
+            if is_recursive && proofs <= 1 {
+                return layers;
+            }
+            proofs = proofs.div_ceil(tree.num_children_internal);
+        }
+    }
+
+    /// Proves each layer with our device, since the SDK's own loop is tied to OpenVM's. `progress` hears of each proof.
+    pub fn aggregate(&self, proof: AppProof, progress: &dyn Fn(u64)) -> Result<Aggregated, Error> {
+        let AggProver { leaf_prover, internal_for_leaf_prover, internal_recursive_prover, .. } = &self.prover;
+        let (layers, mut proofs, mut internal_nodes) = (self.layers(proof.segments()), proof.0.per_segment, 0);
+        for (height, &Layer { kind, group }) in layers.iter().enumerate() {
+            let prove = |children: &[Proof<Protocol>]| match height {
+                0 => leaf_prover.agg_prove_no_def::<Engine>(children, kind),
+                1 => internal_for_leaf_prover.agg_prove_no_def::<Engine>(children, kind),
+                _ => internal_recursive_prover.agg_prove_no_def::<Engine>(children, kind),
+            };
+            proofs =
+                proofs.chunks(group).map(prove).inspect(|_| progress(1)).collect::<Result<_, _>>().map_err(openvm)?;
+            internal_nodes += if height > 0 { proofs.len() } else { 0 };
         }
         let inner = proofs.pop().ok_or_else(|| openvm("the proof has no segments"))?;
-        let proof = VmStarkProof { inner, user_pvs_proof: proof.0.user_public_values, deferral_merkle_proofs: None };
-        VersionedVmStarkProof::new(proof).map_err(openvm)
+        Ok(Aggregated {
+            proof: VmStarkProof { inner, user_pvs_proof: proof.0.user_public_values, deferral_merkle_proofs: None },
+            metadata: InternalLayerMetadata {
+                internal_recursive_layer: layers.len() as u32 - 2,
+                internal_node_idx: internal_nodes as u32 - 1,
+                proofs_type: ProofsType::Vm,
+            },
+        })
     }
 }
 
-/// Proves each group of `children` with our device. The SDK's own loop over the layers is tied to OpenVM's.
-fn layer<const MOST: usize>(
-    prover: &InnerCpuProver<MOST>,
-    children: &[Proof<Protocol>],
-    group: usize,
-    kind: ChildVkKind,
-) -> Result<Vec<Proof<Protocol>>, Error> {
-    let prove = |group| prover.agg_prove_no_def::<optiprof_device::Engine>(group, kind).map_err(openvm);
-    children.chunks(group).map(prove).collect()
+impl Aggregated {
+    /// In the form that is stored.
+    pub fn versioned(&self) -> Result<VersionedVmStarkProof, Error> {
+        VersionedVmStarkProof::new(self.proof.clone()).map_err(openvm)
+    }
 }
 
 impl StarkKey {

@@ -19,7 +19,7 @@ use p3_field::PrimeCharacteristicRing;
 use crate::air::{added_airs, pin_rows, site_rows};
 use crate::outline::outline;
 use crate::vm::Vm;
-use crate::{Backend, Engine, Error, Protocol, openvm};
+use crate::{Backend, Engine, Error, Protocol, Sizes, openvm};
 
 /// OpenVM hashes this into every key, and keeps it private.
 const CODEC_VERSION: u32 = 3;
@@ -69,6 +69,16 @@ impl AppKey {
     /// By OpenVM's own calculator.
     pub fn security_bits(&self) -> f64 {
         SoundnessCalculator::calculate_from_vk(&self.0.vk).total_bits
+    }
+
+    /// Of traces of these AIRs and heights.
+    pub(crate) fn sizes(&self, traces: impl Iterator<Item = (usize, u64)>) -> Sizes {
+        let airs = traces.filter_map(|(air, height)| Some((self.0.vk.inner.per_air.get(air)?, height)));
+        airs.map(|(air, height)| Sizes {
+            cells: height * air.params.width.total_width() as u64,
+            messages: height * air.num_interactions() as u64,
+        })
+        .sum()
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {

@@ -10,6 +10,7 @@ mod memory;
 mod outline;
 mod proof;
 mod prove;
+mod rehearsal;
 mod sizes;
 mod speedup;
 mod stock;
@@ -17,7 +18,7 @@ mod tables;
 mod trace;
 mod vm;
 
-pub use aggregate::{Recursion, StarkKey};
+pub use aggregate::{Aggregated, Recursion, StarkKey};
 pub use keys::{AppKey, Commitment, Parameters, exe_commitment, parameters_with_height};
 pub use limits::{DEFAULT_MEMORY_GIB, SegmentLimits, check_parameters};
 pub use measure::{Measurement, Meter};
@@ -49,6 +50,8 @@ pub enum Error {
     TooLittleMemory { gib: u64 },
     #[error("the proof parameters do not suit the VM: {0}. Use OpenVM's defaults for both")]
     Mismatch(String),
+    #[error("in segment {segment}, {fault}. A proof would not verify. Please report it, and use --stock meanwhile")]
+    Unsatisfied { segment: usize, fault: String },
     #[error("OpenVM failed: {0}")]
     OpenVm(String),
     #[error("the proof does not verify: {0}")]

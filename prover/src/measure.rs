@@ -6,7 +6,7 @@ use openvm_stark_backend::air_builders::symbolic::{SymbolicConstraintsDag, get_s
 use openvm_stark_backend::keygen::types::TraceWidth;
 use optiprof_chip::ChipSet;
 use optiprof_chip::outline::Buses;
-use optiprof_fallback::{Census, Layout, Selector, Tally};
+use optiprof_fallback::{Audit, Census, Layout, Ledger, OnMiss, Selector, Tally};
 use optiprof_program::{F, Input, Instruction, Program, System};
 use p3_air::BaseAir;
 use serde::Serialize;
@@ -31,6 +31,9 @@ pub struct Measurement {
     pub segments: u64,
     #[serde(skip)]
     pub tally: Tally,
+    /// The stock side has its executions alone, and the optimised one all the rest.
+    #[serde(skip)]
+    pub ledger: Ledger,
     /// The padded rows of each AIR, in all segments.
     #[serde(skip)]
     heights: Vec<u64>,
@@ -96,9 +99,11 @@ impl<'a> Meter<'a> {
         input: &Input,
         instructions: u64,
         progress: &dyn Fn(u64),
+        on_miss: OnMiss,
     ) -> Result<Measurement, Error> {
         let layout = with_chips(self.stock_layout.clone(), set);
         let mut selector = Selector::new(self.program, set, &layout, input, instructions);
+        selector.audit = Some(Audit { ledger: Ledger::new(set), on_miss });
         selector.segmenter.counts_only = true;
         if self.without.contains(&Speedup::Padding) {
             selector.ignore_padding();
@@ -113,6 +118,7 @@ impl<'a> Meter<'a> {
             progress(selector.tally.all - total.tally.all);
             (total.tally, ended) = (selector.tally, segment.ended);
         }
+        total.ledger = selector.audit.map(|audit| audit.ledger).unwrap_or_default();
         for (air, added) in (layout.first_chip..).zip(added_airs(self.program, set, self.buses)) {
             if total.heights[air] > 0 {
                 let preprocessed = BaseAir::<F>::preprocessed_trace(&*added).map(|table| table.width);
@@ -138,6 +144,7 @@ impl<'a> Meter<'a> {
             [rows[layout.boundary], rows[layout.merkle], rows[layout.hasher]] = census.segment(stop)?;
             self.add_segment(&mut total, layout, &rows);
         }
+        total.ledger.executions = census.executions();
         Ok(self.with_stock_expressions(total))
     }
 

@@ -13,6 +13,7 @@ use crate::{AppKey, Commitment, Engine, Error, Protocol, Sizes};
 #[derive(Clone)]
 pub struct AppProof(pub ContinuationVmProof<Protocol>);
 
+/// Either kind, as a file holds it.
 pub enum Proof {
     App(AppProof),
     /// One STARK for the whole run.
@@ -56,15 +57,8 @@ impl AppProof {
 
     /// What the proof commits to, padding included.
     pub fn sizes(&self, key: &AppKey) -> Sizes {
-        let mut sizes = Sizes::default();
-        for (trace, air) in
-            self.0.per_segment.iter().flat_map(|segment| segment.trace_vdata.iter().zip(&key.0.vk.inner.per_air))
-        {
-            let height = trace.as_ref().map_or(0, |trace| 1 << trace.log_height);
-            sizes.cells += height * air.params.width.total_width() as u64;
-            sizes.messages += height * air.num_interactions() as u64;
-        }
-        sizes
+        let traces = self.0.per_segment.iter().flat_map(|segment| segment.trace_vdata.iter().enumerate());
+        key.sizes(traces.filter_map(|(air, trace)| Some((air, 1 << trace.as_ref()?.log_height))))
     }
 }
 

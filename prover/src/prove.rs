@@ -5,12 +5,15 @@ use std::time::{Duration, Instant};
 use openvm_circuit::arch::hasher::poseidon2::vm_poseidon2_hasher;
 use openvm_circuit::arch::{ContinuationVmProof, ExitCode};
 use openvm_circuit::system::SystemRecords;
+use openvm_circuit::system::memory::CHUNK;
 use openvm_circuit::system::memory::merkle::public_values::UserPublicValuesProof;
 use openvm_circuit::system::memory::online::{AddressMap, GuestMemory, PAGE_SIZE};
 use openvm_stark_backend::StarkEngine;
-use openvm_stark_backend::prover::{AirProvingContext, ProvingContext};
+use openvm_stark_backend::prover::AirProvingContext;
 use optiprof_chip::ChipSet;
 use optiprof_chip::lanes::LANES;
+use optiprof_chip::outline::Buses;
+use optiprof_device::Traces;
 use optiprof_fallback::{Layout, Limits, Selector};
 use optiprof_program::{F, Input, Program};
 use p3_field::PrimeCharacteristicRing;
@@ -20,9 +23,10 @@ use crate::air::pin_rows;
 use crate::execute::{Executed, each_segment};
 use crate::keys::{ProvingKey, proving_key, verifying_key};
 use crate::memory::{self, MemoryTree};
+use crate::rehearsal::{self, Fault};
 use crate::tables::Tables;
 use crate::vm::{Vm, with_chips};
-use crate::{AppKey, AppProof, Backend, Error, Parameters, Speedup, openvm, trace};
+use crate::{AppKey, AppProof, Error, Parameters, Sizes, Speedup, openvm, trace};
 
 /// Parts of a proof's time. Execution overlaps the rest, except in the first segment.
 #[derive(Clone, Copy, Debug, Default)]
@@ -74,6 +78,73 @@ impl<'a> Prover<'a> {
         progress: &dyn Fn(u64),
         prepare: impl FnOnce(&mut Selector),
     ) -> Result<AppProof, Error> {
+        let mut per_segment = Vec::new();
+        let user_public_values =
+            self.run(input, instructions, limits, prepare, &mut |prover, traces, instructions| {
+                // The device's three steps take about as long as each other.
+                let third = || progress(instructions / 3);
+                per_segment.push(if prover.uses(Speedup::Device) {
+                    optiprof_device::prove_in_steps(&prover.proving_key, traces, &third).map_err(openvm)?
+                } else {
+                    prover.vm.stock.engine.prove(&prover.proving_key, traces).map_err(openvm)?
+                });
+                progress(instructions - if prover.uses(Speedup::Device) { instructions / 3 * 2 } else { 0 });
+                Ok(())
+            })?;
+        Ok(AppProof(ContinuationVmProof { per_segment, user_public_values }))
+    }
+
+    /// As [`Self::prove_with`], but each segment's traces are checked and not proved. Returns their sizes.
+    pub fn rehearse(
+        &mut self,
+        input: &Input,
+        instructions: u64,
+        limits: Limits,
+        progress: &dyn Fn(u64),
+        prepare: impl FnOnce(&mut Selector),
+    ) -> Result<Vec<Sizes>, Error> {
+        let mut segments = Vec::new();
+        self.run(input, instructions, limits, prepare, &mut |prover, traces, instructions| {
+            rehearsal::check(&prover.proving_key, &traces)
+                .map_err(|fault| Error::Unsatisfied { segment: segments.len(), fault: prover.describe(fault) })?;
+            let heights = traces.per_trace.iter().map(|(air, trace)| (*air, trace.height() as u64));
+            segments.push(prover.key.sizes(heights));
+            progress(instructions);
+            Ok(())
+        })?;
+        Ok(segments)
+    }
+
+    fn describe(&self, fault: Fault) -> String {
+        match fault {
+            Fault::Constraint { air, constraint, row } => {
+                let chip = air.checked_sub(self.layout.first_chip).filter(|&chip| chip < self.set.chips.len());
+                let name =
+                    chip.map_or_else(|| self.proving_key.per_air[air].air_name.clone(), |chip| format!("chip {chip}"));
+                format!("row {row} of {name} breaks its constraint {constraint}")
+            }
+            Fault::Bus(bus) => {
+                let Buses { execution, memory, program, range, bitwise, sites, carried } = self.vm.shared.buses;
+                let names = ["execution", "memory", "program", "range", "bitwise", "sites", "carried"];
+                let known =
+                    [execution, memory, program, range, bitwise, sites, carried].iter().position(|&own| own == bus);
+                known.map_or(format!("bus {bus} does not balance"), |known| {
+                    format!("the {} bus does not balance", names[known])
+                })
+            }
+            Fault::TooTall => "the traces are taller than the key allows".to_owned(),
+        }
+    }
+
+    /// Gives `take` the traces of each segment, and its instructions.
+    fn run(
+        &mut self,
+        input: &Input,
+        instructions: u64,
+        limits: Limits,
+        prepare: impl FnOnce(&mut Selector),
+        take: &mut dyn FnMut(&Self, Traces, u64) -> Result<(), Error>,
+    ) -> Result<UserPublicValuesProof<CHUNK, F>, Error> {
         let (started, layout) = (Instant::now(), self.layout.clone());
         let mut selector = Selector::new(self.program, self.set, &layout, input, instructions);
         if !self.uses(Speedup::Padding) {
@@ -81,28 +152,22 @@ impl<'a> Prover<'a> {
         }
         prepare(&mut selector);
         self.times = Times { execution: started.elapsed(), traces: Duration::ZERO };
-        let (mut per_segment, mut tree) = (Vec::new(), MemoryTree::new(self.program));
-        each_segment(&mut selector, limits, self.uses(Speedup::Pipelining), |executed| {
+        let mut tree = MemoryTree::new(self.program);
+        let ahead = self.uses(Speedup::Pipelining) && rayon::current_num_threads() > 1;
+        each_segment(&mut selector, limits, ahead, |executed| {
             let (started, instructions) = (Instant::now(), executed.instructions);
             self.times.execution += executed.elapsed;
             let traces = self.traces(executed, &mut tree)?;
             self.times.traces += started.elapsed();
-            per_segment.push(if self.uses(Speedup::Device) {
-                optiprof_device::prove(&self.proving_key, traces).map_err(openvm)?
-            } else {
-                self.vm.stock.engine.prove(&self.proving_key, traces).map_err(openvm)?
-            });
-            progress(instructions);
-            Ok(())
+            take(self, traces, instructions)
         })?;
-        let user_public_values = UserPublicValuesProof::compute(
+        Ok(UserPublicValuesProof::compute(
             self.key.0.memory_dimensions,
             self.key.0.num_user_pvs,
             &vm_poseidon2_hasher(),
             &selector.vm.state.memory.data.memory,
             &tree.top(),
-        );
-        Ok(AppProof(ContinuationVmProof { per_segment, user_public_values }))
+        ))
     }
 
     fn uses(&self, speedup: Speedup) -> bool {
@@ -120,7 +185,7 @@ impl<'a> Prover<'a> {
         self.set = set;
     }
 
-    fn traces(&mut self, executed: Executed, tree: &mut MemoryTree) -> Result<ProvingContext<Backend>, Error> {
+    fn traces(&mut self, executed: Executed, tree: &mut MemoryTree) -> Result<Traces, Error> {
         let Executed { mut segment, touched, .. } = executed;
         // Ours come first, so that their lookups are counted before the stock tables are filled.
         let batch = if self.uses(Speedup::Lanes) { LANES } else { 1 };

@@ -41,6 +41,9 @@ pub struct Trace<'a> {
     /// The blocks of every window, one window after another.
     pub ids: Vec<BlockId>,
     pub windows: Vec<Range<usize>>,
+    /// What a row in each window counts for. Over all their instructions the mean is 1.
+    pub weights: Vec<f64>,
+    is_weighted: bool,
     states: Vec<State>,
     /// By block id.
     stock_costs: Vec<f32>,
@@ -71,6 +74,15 @@ pub fn unpredictable_branches(program: &Program, profile: &Profile) -> Selects {
 impl<'a> Trace<'a> {
     pub fn new(program: &'a Program, profile: &'a Profile, selects: &'a Selects) -> Self {
         let blocks = Blocks::new(program, selects);
+        let (mut weights, is_weighted) =
+            (vec![1.0; profile.windows.len()], profile.runs.iter().any(|run| run.weight != profile.runs[0].weight));
+        if is_weighted {
+            let (own, lengths) =
+                (profile.window_weights(), profile.windows.iter().map(|window| f64::from(window.instructions)));
+            let mean =
+                lengths.clone().zip(&own).map(|(length, weight)| length * weight).sum::<f64>() / lengths.sum::<f64>();
+            weights = own.iter().map(|weight| weight / mean).collect();
+        }
         let mut trace = Self {
             program,
             profile,
@@ -78,6 +90,8 @@ impl<'a> Trace<'a> {
             outgrowing: crate::heap::outgrowing_addresses(program, profile),
             ids: vec![],
             windows: vec![],
+            weights,
+            is_weighted,
             states: vec![],
             stock_costs: vec![],
             positions: vec![],
@@ -142,6 +156,14 @@ impl<'a> Trace<'a> {
 
     pub fn window(&self, position: Position) -> u32 {
         self.states[position as usize].window
+    }
+
+    /// How many rows those at these positions count for.
+    pub fn weigh(&self, positions: &[Position]) -> f64 {
+        if !self.is_weighted {
+            return positions.len() as f64;
+        }
+        positions.iter().map(|&position| self.weights[self.window(position) as usize]).sum()
     }
 
     pub fn run(&self, position: Position) -> u32 {

@@ -86,7 +86,7 @@ fn a_segment_may_end_at_any_instruction() {
     let mut limits = SegmentLimits::new(&program.config, &parameters, 12).unwrap();
     let measure = |limits| {
         let meter = Meter::new(&program, &parameters, limits).unwrap();
-        meter.optimised(&ChipSet::default(), &input, instructions, &|_| {}).unwrap()
+        meter.optimised(&ChipSet::default(), &input, instructions, &|_| {}, &mut |_, _| {}).unwrap()
     };
     let whole = measure(limits);
     limits.optimised.clock = 0;
@@ -130,7 +130,7 @@ fn proofs_with_extensions_verify_and_are_as_measured() {
     let mut prover = Prover::new(&program, &parameters, &set).unwrap();
     let proof = prover.prove(&input, outcome.instructions, limits.optimised, &|_| {}).unwrap();
     assert_eq!(proof.verify(&prover.key, exe).unwrap(), outcome.public_values);
-    let measured = meter.optimised(&set, &input, outcome.instructions, &|_| {}).unwrap();
+    let measured = meter.optimised(&set, &input, outcome.instructions, &|_| {}, &mut |_, _| {}).unwrap();
     assert!(measured.segments > 1 && measured.tally.fused > 0);
     assert_eq!((proof.sizes(&prover.key), proof.segments() as u64), (measured.sizes, measured.segments));
 
@@ -138,11 +138,11 @@ fn proofs_with_extensions_verify_and_are_as_measured() {
     meter.without = prover.without;
     let plain = prover.prove(&input, outcome.instructions, limits.optimised, &|_| {}).unwrap();
     assert_eq!(plain.verify(&prover.key, exe).unwrap(), outcome.public_values);
-    let sizes = meter.optimised(&set, &input, outcome.instructions, &|_| {}).unwrap().sizes;
+    let sizes = meter.optimised(&set, &input, outcome.instructions, &|_| {}, &mut |_, _| {}).unwrap().sizes;
     assert_eq!(plain.sizes(&prover.key), sizes);
 
     let mut prover = StockProver::new(&program, &parameters, &limits).unwrap();
-    let stock = prover.prove(&input).unwrap();
+    let stock = prover.prove(&input, &|_| {}).unwrap();
     assert_eq!(stock.sizes(&prover.key), meter.stock(&input, outcome.instructions).unwrap().sizes);
     // The path from the public values to the root holds the hashes of the registers and of all memory.
     assert_eq!(proof.0.user_public_values.proof, stock.0.user_public_values.proof);
@@ -154,7 +154,8 @@ fn a_guest_that_spends_its_time_in_precompiles_costs_no_more_than_stock() {
     let limits = SegmentLimits::new(&program.config, &parameters, 12).unwrap();
     let (set, meter) = (chips(&program), Meter::new(&program, &parameters, limits).unwrap());
     let instructions = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap().instructions;
-    let (ours, stock) = (meter.optimised(&set, &input, instructions, &|_| {}), meter.stock(&input, instructions));
+    let (ours, stock) =
+        (meter.optimised(&set, &input, instructions, &|_| {}, &mut |_, _| {}), meter.stock(&input, instructions));
     let (ours, stock) = (ours.unwrap(), stock.unwrap());
     let part = |side: &Measurement, part: Part| side.parts.0[part as usize];
     assert_eq!(part(&ours, Part::Precompiles), part(&stock, Part::Precompiles));

@@ -33,7 +33,10 @@ fn shapes_prove_what_the_program_does_at_the_size_that_is_measured() {
     let proof = prove(&mut prover, &program, &input, false).unwrap();
     assert_eq!(verify(&prover, &program, &proof).unwrap(), outcome.public_values);
     let meter = Meter::new(&program, &parameters(), limits(&program)).unwrap();
-    assert_eq!(meter.optimised(&set, &input, outcome.instructions, &|_| {}).unwrap().sizes, proof.sizes(&prover.key));
+    assert_eq!(
+        meter.optimised(&set, &input, outcome.instructions, &|_| {}, &mut |_, _| {}).unwrap().sizes,
+        proof.sizes(&prover.key)
+    );
     assert!(prover.key.to_bytes() == AppKey::generate_with_openvm(&program, &parameters(), &set).unwrap().to_bytes());
 }
 

@@ -117,7 +117,10 @@ fn a_run_that_enters_one_chip_once_or_none_costs_less_than_stock() {
         let proof = prove(&mut prover, &program, &input, false).unwrap();
         assert!(verify(&prover, &program, &proof).is_ok());
         let instructions = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap().instructions;
-        assert_eq!(meter.optimised(&set, &input, instructions, &|_| {}).unwrap().tally.fused, 3 * u64::from(trips));
+        assert_eq!(
+            meter.optimised(&set, &input, instructions, &|_| {}, &mut |_, _| {}).unwrap().tally.fused,
+            3 * u64::from(trips)
+        );
         let (ours, stock) = (proof.sizes(&prover.key), meter.stock(&input, instructions).unwrap().sizes);
         assert!(ours.cells + (1 << 20) < stock.cells && ours.messages < stock.messages, "{ours:?} {stock:?}");
     }
@@ -130,7 +133,7 @@ fn tiny_segments_end_with_the_stock_provers_memory() {
     let mut prover = Prover::new(&program, &parameters(), &set).unwrap();
     let proof =
         prover.prove(&input, MAX_INSTRUCTIONS, Limits { clock: 310, ..limits(&program).optimised }, &|_| {}).unwrap();
-    let stock = StockProver::new(&program, &parameters(), &limits(&program)).unwrap().prove(&input).unwrap();
+    let stock = StockProver::new(&program, &parameters(), &limits(&program)).unwrap().prove(&input, &|_| {}).unwrap();
     assert!(proof.segments() > 1 && verify(&prover, &program, &proof).is_ok());
     // The path from the public values to the root holds the hashes of the registers and of all memory.
     assert_eq!(proof.0.user_public_values.proof, stock.0.user_public_values.proof);

@@ -2,51 +2,112 @@
 
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand, ValueEnum};
-use optiprof::{
-    Commitment, DEFAULT_MAX_INSTRUCTIONS, DEFAULT_MEMORY_GIB, Error, InputFormat, Inputs, Options, Set, Settings,
-    Speedup, Technique, Workspace,
-};
+use clap::{Parser, Subcommand, value_parser};
+use clap_complete::Shell;
+use optiprof::{Commitment, Speedup};
+
+use crate::examples;
+use crate::options::{GuestArgs, InputArgs, SetArgs, SettingArgs, TargetArgs};
+
+pub const DEFAULT_FOLDER: &str = "optiprof";
+const COMMON: &str = "For every command";
 
 /// Makes OpenVM proofs cheaper, with circuits compiled from a profile of the guest.
 #[derive(Parser)]
-#[command(name = "optiprof", version)]
+#[command(name = "optiprof", version, after_help = examples::START)]
 pub struct Args {
     #[command(subcommand)]
     pub command: Command,
     /// The folder that holds the profile, the chips and the keys, or the folder of one chip set
-    #[arg(long, global = true, default_value = "optiprof")]
+    #[arg(long, global = true, default_value = DEFAULT_FOLDER, help_heading = COMMON)]
     pub dir: PathBuf,
     /// Print the result as one JSON object
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = COMMON)]
     pub json: bool,
+    /// Print only the result, warnings and errors
+    #[arg(short, long, global = true, help_heading = COMMON)]
+    pub quiet: bool,
+    /// The threads to work in [default: one for each core]
+    #[arg(short, long, global = true, value_name = "N", value_parser = value_parser!(u16).range(1..=1024), help_heading = COMMON)]
+    pub jobs: Option<u16>,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Run the guest on typical inputs and write its profile
+    #[command(after_help = examples::RECORD)]
     Record {
         #[command(flatten)]
         guest: GuestArgs,
         #[command(flatten)]
         inputs: InputArgs,
+        /// Add the inputs to the profile, and do not replace it
+        #[arg(long)]
+        append: bool,
+        /// Count each of these inputs as so many like it
+        #[arg(long, value_name = "N", default_value_t = 1)]
+        weight: u32,
+    },
+    /// Add profiles that were recorded elsewhere to this one
+    #[command(after_help = examples::MERGE_PROFILES)]
+    MergeProfiles {
+        /// Each is a --dir folder, or the `profile` folder of one
+        #[arg(required = true, value_name = "FOLDER")]
+        folders: Vec<PathBuf>,
+        /// Multiply their weights by this
+        #[arg(long, value_name = "N", default_value_t = 1)]
+        weight: u32,
     },
     /// Compile the profile into chips and a verifying key
+    #[command(after_help = examples::SYNTHESIZE)]
     Synthesize {
         #[command(flatten)]
         settings: SettingArgs,
     },
     /// Give exact trace sizes, stock and optimised, without proving
+    #[command(after_help = examples::MEASURE)]
     Measure {
         #[command(flatten)]
         inputs: InputArgs,
         #[command(flatten)]
         set: SetArgs,
+        /// End with status 1 if the factor in RISC-V cells, over all the inputs, is below this
+        #[arg(long, value_name = "FACTOR", value_parser = factor)]
+        fail_under: Option<f64>,
         /// Turn the prover's techniques off, to measure what they contribute
         #[arg(long, value_name = "TECHNIQUE", value_delimiter = ',')]
         without: Vec<Speedup>,
     },
+    /// Say what a chip assumes and saves, or why some code has none
+    #[command(after_help = examples::EXPLAIN)]
+    Explain {
+        /// A chip's number, a function's name or a part of it, or a pc such as 0x200a14 [default: the whole set]
+        #[arg(value_name = "CHIP|FUNCTION|PC")]
+        subject: Option<String>,
+        #[command(flatten)]
+        inputs: InputArgs,
+        #[command(flatten)]
+        set: SetArgs,
+        /// Show long lists whole
+        #[arg(long)]
+        all: bool,
+    },
+    /// Write one HTML page on where the gain comes from, and what is left
+    #[command(after_help = examples::REPORT)]
+    Report {
+        #[command(flatten)]
+        inputs: InputArgs,
+        #[command(flatten)]
+        set: SetArgs,
+        /// Where the page goes [default: report.html in the --dir folder]
+        #[arg(long, value_name = "FILE")]
+        output: Option<PathBuf>,
+        /// Do not synthesize the ladder's plainer sets, which takes most of the time
+        #[arg(long)]
+        no_ladder: bool,
+    },
     /// Prove one run
+    #[command(after_help = examples::PROVE)]
     Prove {
         #[command(flatten)]
         inputs: InputArgs,
@@ -58,6 +119,9 @@ pub enum Command {
         /// Go on from the segments' proofs to one STARK
         #[arg(long)]
         aggregate: bool,
+        /// Check the traces' constraints and buses, and prove nothing
+        #[arg(long, conflicts_with_all = ["stock", "aggregate", "output"])]
+        dry_run: bool,
         /// Where the proof goes [default: in the --dir folder]
         #[arg(long, value_name = "FILE")]
         output: Option<PathBuf>,
@@ -66,20 +130,24 @@ pub enum Command {
         without: Vec<Speedup>,
     },
     /// Check a proof and print its public values; the exit status is 1 if it does not verify
+    #[command(after_help = examples::VERIFY)]
     Verify {
         proof: PathBuf,
         #[command(flatten)]
         set: SetArgs,
-        /// The ELF that the proof must be of [default: the one that the set names]
+        /// The ELF or cargo package that the proof must be of [default: the one that the set names]
         #[arg(long)]
         guest: Option<PathBuf>,
         /// That guest's openvm.toml [default: the set's]
         #[arg(long, value_name = "FILE", requires = "guest")]
         config: Option<PathBuf>,
+        #[command(flatten)]
+        target: TargetArgs,
     },
     /// Check that the chips are sound and give the key; the exit status is 1 if not
+    #[command(after_help = examples::CHECK)]
     Check {
-        /// Your own build of the guest's ELF [default: the set's copy]
+        /// Your own build of the guest: its ELF or its cargo package [default: the set's copy]
         guest: Option<PathBuf>,
         /// That guest's openvm.toml [default: the set's]
         #[arg(long, value_name = "FILE", requires = "guest")]
@@ -92,8 +160,11 @@ pub enum Command {
         /// A VM commitment that the chips must give, as `commit` prints it
         #[arg(long, value_name = "HEX", value_parser = commitment)]
         commitment: Option<Commitment>,
+        #[command(flatten)]
+        target: TargetArgs,
     },
     /// Record, synthesize, measure, prove and verify, judged on inputs that are held out
+    #[command(after_help = examples::TUNE)]
     Tune {
         #[command(flatten)]
         guest: GuestArgs,
@@ -109,6 +180,7 @@ pub enum Command {
         no_prove: bool,
     },
     /// Print the commitments to the executable and to the VM
+    #[command(after_help = examples::COMMIT)]
     Commit {
         #[command(flatten)]
         set: SetArgs,
@@ -116,77 +188,9 @@ pub enum Command {
         #[arg(long)]
         stock: bool,
     },
-}
-
-#[derive(clap::Args)]
-pub struct GuestArgs {
-    /// The ELF that `cargo openvm build` makes
-    pub guest: PathBuf,
-    /// The guest's openvm.toml [default: OpenVM's defaults]
-    #[arg(long, value_name = "FILE")]
-    pub config: Option<PathBuf>,
-}
-
-#[derive(clap::Args)]
-pub struct InputArgs {
-    /// Input files, or folders of them [default: the guest gets no input]
-    #[arg(long, value_name = "PATH", num_args = 1..)]
-    input: Vec<PathBuf>,
-    /// [default: openvm for a .json file with a top-level `input` key, and raw for any other]
-    #[arg(long, value_name = "FORMAT")]
-    input_format: Option<Format>,
-    /// Refuse a run that is longer
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_INSTRUCTIONS)]
-    max_instructions: u64,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    /// The bytes of the guest's first read
-    Raw,
-    /// The JSON that `cargo openvm` takes
-    Openvm,
-}
-
-#[derive(clap::Args)]
-pub struct SetArgs {
-    /// An earlier chip set, by the name of its folder [default: the last one made]
-    #[arg(long, value_name = "ID")]
-    set: Option<String>,
-}
-
-#[derive(clap::Args)]
-pub struct SettingArgs {
-    /// The least share of a path's runs on which all of its chip's facts must hold
-    #[arg(long, value_name = "SHARE", default_value_t = Options::default().min_hit, allow_negative_numbers = true)]
-    min_hit: f64,
-    /// The most chips to make; fewer are made if a proof cannot hold so many
-    #[arg(long, value_name = "N", default_value_t = Options::default().max_chips, conflicts_with = "unbounded")]
-    max_chips: usize,
-    /// Use no facts about values or timing
-    #[arg(long)]
-    no_optimism: bool,
-    /// Make chips for basic blocks only
-    #[arg(long)]
-    no_superblocks: bool,
-    /// Make no chips that serve several places in the program
-    #[arg(long)]
-    no_shapes: bool,
-    /// Turn techniques off, to measure what they contribute
-    #[arg(long, value_name = "TECHNIQUE", value_delimiter = ',')]
-    without: Vec<Technique>,
-    /// Ignore what a proof can hold; such chips can be measured and not proved
-    #[arg(long)]
-    unbounded: bool,
-    /// The training inputs are public, so their bytes may become constants in the chips
-    #[arg(long)]
-    public_inputs: bool,
-    /// From 19 to 24; lower makes short proofs quicker, --stock too, and changes the executable's commitment
-    #[arg(long, value_name = "N")]
-    log_stacked_height: Option<usize>,
-    /// Size segments to be proved in this much memory
-    #[arg(long, value_name = "GIB", default_value_t = DEFAULT_MEMORY_GIB)]
-    max_memory: u32,
+    /// Print a script that completes optiprof's commands and options
+    #[command(after_help = examples::COMPLETIONS)]
+    Completions { shell: Shell },
 }
 
 fn commitment(text: &str) -> Result<Commitment, String> {
@@ -194,58 +198,7 @@ fn commitment(text: &str) -> Result<Commitment, String> {
         .map_err(|error| format!("{error}. Give the 64 hex digits that `optiprof commit` prints for the VM"))
 }
 
-impl InputArgs {
-    pub fn inputs(&self) -> Result<Inputs, Error> {
-        self.inputs_at(&self.input)
-    }
-
-    /// Other paths, with the same format and limit.
-    pub fn inputs_at(&self, paths: &[PathBuf]) -> Result<Inputs, Error> {
-        let format = self.input_format.map(|format| match format {
-            Format::Raw => InputFormat::Raw,
-            Format::Openvm => InputFormat::OpenVm,
-        });
-        Ok(Inputs { format, max_instructions: self.max_instructions, ..Inputs::new(paths)? })
-    }
-}
-
-impl SetArgs {
-    pub fn open(&self, workspace: &Workspace, needs_chips: bool) -> Result<Set, Error> {
-        if needs_chips { workspace.set(self.set.as_deref()) } else { workspace.set_or_guest(self.set.as_deref()) }
-    }
-}
-
-impl SettingArgs {
-    /// The settings, once the user has been told what they change.
-    pub fn announce(&self) -> Result<Settings, Error> {
-        let Self {
-            min_hit,
-            max_chips,
-            no_optimism,
-            no_superblocks,
-            no_shapes,
-            ref without,
-            unbounded,
-            public_inputs,
-            log_stacked_height,
-            max_memory,
-        } = *self;
-        let options = Options {
-            min_hit,
-            max_chips,
-            optimism: !no_optimism,
-            superblocks: !no_superblocks,
-            shapes: !no_shapes,
-            unbounded,
-            public_inputs,
-            without: without.iter().copied().collect(),
-            ..Options::default()
-        };
-        let settings = Settings { options, log_stacked_height, memory_gib: max_memory };
-        settings.check()?;
-        if log_stacked_height.is_some() {
-            eprintln!("note: --log-stacked-height changes the executable's commitment, for --stock proofs too");
-        }
-        Ok(settings)
-    }
+fn factor(text: &str) -> Result<f64, &'static str> {
+    let factor = text.trim().trim_end_matches(['x', 'X']).parse().ok();
+    factor.filter(|factor: &f64| factor.is_finite() && *factor > 0.0).ok_or("give a factor above 0, such as 8 or 2.5")
 }

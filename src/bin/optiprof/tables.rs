@@ -2,24 +2,24 @@
 
 use indicatif::{HumanBytes, HumanCount};
 use optiprof::{
-    Checked, Commitments, Figures, Part, Parts, Proved, Recorded, Sizes, Split, Summary, Synthesized, Tuned, Verified,
-    Vm,
+    Checked, Commitments, Drift, Figures, GuestFiles, Part, Parts, Proved, Recorded, Rehearsed, Reported, Sizes, Split,
+    Summary, Synthesized, Tuned, Verified, Vm,
 };
+
+use optiprof_explainer::table::{aligned, percent};
 
 const UNBOUNDED: &str = "unbounded: no proof can hold this set, so it can only be measured";
 
-/// A name, or a quotation from a file, may hold anything, and stays text.
-pub fn printable(line: &str) -> String {
-    line.replace(char::is_control, "\u{fffd}")
+pub fn guest(GuestFiles { elf, config }: &GuestFiles) -> String {
+    let config = config.as_ref().map_or("OpenVM's default configuration".to_owned(), |path| path.display().to_string());
+    format!("{}, with {config}", elf.display())
 }
 
 pub fn recorded(recorded: &Recorded) -> String {
-    let Recorded { runs, instructions, seconds, profile, .. } = recorded;
-    format!(
-        "Recorded {} instructions of {runs} run(s) in {seconds:.1} s: {}",
-        HumanCount(*instructions),
-        profile.display()
-    )
+    let Recorded { runs, instructions, total_runs, seconds, profile, .. } = recorded;
+    let (instructions, profile) = (HumanCount(*instructions), profile.display());
+    let total = if total_runs > runs { format!(", which makes {total_runs} in all") } else { String::new() };
+    format!("Recorded {instructions} instructions of {runs} run(s) in {seconds:.1} s{total}: {profile}")
 }
 
 pub fn synthesized(made: &Synthesized) -> String {
@@ -35,25 +35,26 @@ pub fn synthesized(made: &Synthesized) -> String {
 pub fn figures(figures: &Figures) -> String {
     let row = |name: &str, instructions: u64, Summary { factors, hit_rate, coverage }: Summary| {
         let factors = [factors.riscv_cells, factors.cells, factors.messages].map(|factor| format!("{factor:.2}x"));
-        let shares = [hit_rate, coverage].map(|share| format!("{:.1}%", 100.0 * share));
-        [printable(name), HumanCount(instructions).to_string()]
+        let shares = [hit_rate, coverage].map(percent);
+        [name.to_owned(), HumanCount(instructions).to_string()]
             .into_iter()
             .chain(factors)
             .chain(shares)
             .collect::<Vec<_>>()
     };
     let header = ["input", "instructions", "RISC-V cells", "all cells", "messages", "hit rate", "coverage"];
-    let mut rows = vec![header.map(String::from).to_vec()];
-    rows.extend(figures.inputs.iter().map(|input| row(&input.name, input.instructions, input.summary)));
+    let mut rows =
+        Vec::from_iter(figures.inputs.iter().map(|input| row(&input.name, input.instructions, input.summary)));
     if figures.inputs.len() > 1 {
         rows.push(row("all", figures.inputs.iter().map(|input| input.instructions).sum(), figures.total));
     }
     let note = if figures.unbounded { format!(" ({UNBOUNDED})") } else { String::new() };
     format!(
-        "{}Factors are stock over optimised, with {} chips{note}.\n\n{}In millions. The cost is cells, and six for each message.",
-        aligned(&rows),
+        "{}Factors are stock over optimised, with {} chips{note}.\n\n{}In millions. The cost is cells, and six for each message.\n\n{}",
+        aligned("<>>>>>>", &header, rows),
         figures.chips,
-        parts(&figures.parts)
+        parts(&figures.parts),
+        drift(&figures.drift, figures.total.hit_rate).trim_end()
     )
 }
 
@@ -66,21 +67,39 @@ fn parts(Split { stock, optimised }: &Split) -> String {
         [name.to_owned()].into_iter().chain(side(of_stock, stock)).chain(side(ours, optimised)).collect()
     };
     let header = ["rows", "stock cells", "messages", "cost", "share", "optimised cells", "messages", "cost", "share"];
-    let mut rows = vec![header.map(String::from).to_vec()];
-    rows.extend(Part::ALL.map(|part| row(part.name(), stock.0[part as usize], optimised.0[part as usize])));
-    rows.push(row("all", stock.total(), optimised.total()));
-    aligned(&rows)
+    let rows = Part::ALL.map(|part| row(part.name(), stock.0[part as usize], optimised.0[part as usize]));
+    aligned("<>>>>>>>>", &header, rows.into_iter().chain([row("all", stock.total(), optimised.total())]))
 }
 
-/// The first column to the left, and the others to the right.
-fn aligned(rows: &[Vec<String>]) -> String {
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
-    let line = |row: &Vec<String>| {
-        let numbers = row.iter().zip(&widths).skip(1).map(|(cell, &width)| format!("  {cell:>width$}"));
-        format!("{:<1$}", row[0], widths[0]) + &numbers.collect::<String>() + "\n"
-    };
-    rows.iter().map(line).collect()
+fn drift(Drift { expected_hit_rate, chips }: &Drift, hit_rate: f64) -> String {
+    let rates =
+        format!("Drift: the hit rate is {}, where {} was expected", percent(hit_rate), percent(*expected_hit_rate));
+    if chips.is_empty() {
+        return format!("{rates}.\n");
+    }
+    let rows = chips.iter().map(|chip| {
+        let rates = [chip.expected_hit_rate, chip.hit_rate].map(percent);
+        let numbers =
+            [chip.chip.to_string(), HumanCount(chip.missed_instructions).to_string()].into_iter().chain(rates);
+        numbers.chain([format!("{}, in {}", chip.fact, chip.function)]).collect()
+    });
+    let titles = ["chip", "instructions missed", "expected", "actual", "the fact that fails most"];
+    format!("{rates}. These chips miss most:\n{}", aligned(">>>><", &titles, rows))
+}
+
+pub fn reported(Reported { report, measured, .. }: &Reported) -> String {
+    let basis =
+        if *measured { "" } else { "\nIts figures are estimates from the profile. For real ones, add --input." };
+    format!("Wrote the report: {}{basis}", report.display())
+}
+
+pub fn rehearsed(Rehearsed { seconds, segments, instructions, public_values, .. }: &Rehearsed) -> String {
+    format!(
+        "Every constraint holds and every bus balances, for {} instructions in {segments} segment(s), in {seconds:.1} s. \
+         No proof was made.\nPublic values: {}",
+        HumanCount(*instructions),
+        hex::encode(public_values)
+    )
 }
 
 fn vm(vm: Vm) -> &'static str {

@@ -24,7 +24,17 @@ const TYPICAL_SAVING: f32 = 0.75;
 /// The least share of it for which a chip is made.
 const LEAST_SAVING: f64 = 2e-5;
 
-/// The share of each limit that something takes: chips, columns, messages, recursion's cost, instructions.
+/// What a set can run out of, in the order of a [`Usage`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    Chips,
+    Columns,
+    Messages,
+    Recursion,
+    Instructions,
+}
+
+/// The share of each [`Limit`] that something takes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage(pub [f32; 5]);
 
@@ -46,6 +56,12 @@ impl Usage {
         Self(std::array::from_fn(|limit| self.0[limit] + sign * other.0[limit]))
     }
 
+    /// The limit that is nearest.
+    pub fn fullest(self) -> Limit {
+        let limits = [Limit::Chips, Limit::Columns, Limit::Messages, Limit::Recursion, Limit::Instructions];
+        limits[self.0.iter().position(|&share| share == self.greatest()).unwrap_or_default()]
+    }
+
     pub fn greatest(self) -> f32 {
         self.0.into_iter().fold(0.0, f32::max)
     }
@@ -62,8 +78,8 @@ impl Budget {
         let profile = trace.profile;
         let sampled: f32 = profile.windows.iter().map(|window| window.instructions as f32).sum();
         let sampled_cost: f64 = trace.ids.iter().map(|id| f64::from(trace.stock_cost(*id))).sum();
-        let mean_run =
-            sampled_cost as f32 / sampled.max(1.0) * profile.instructions() as f32 / profile.runs.len().max(1) as f32;
+        let [instructions, runs] = [profile.weighted_sum(|run| run.instructions), profile.weighted_sum(|_| 1)];
+        let mean_run = sampled_cost as f32 / sampled.max(1.0) * instructions as f32 / runs.max(1) as f32;
         // A run like the profiled ones must be no slower than stock even when its proof is aggregated.
         let recursion = TYPICAL_SAVING * mean_run + cost::SECOND;
         let chips = options.max_chips as f32;

@@ -1,5 +1,7 @@
 //! Lets a selection's rows hand registers to each other, with as many bridges as earn their place in the budget.
 
+use std::iter::repeat;
+
 use optiprof_chip::{Bridge, Chip, MAX_BUNDLE};
 use optiprof_fallback::Tolls;
 
@@ -91,7 +93,9 @@ impl Selection {
         let stock_costs = &self.block_costs(trace);
         self.parse = Text { ids: &trace.ids, windows: &trace.windows, weights: &[], stock_costs }.parse(&index);
         let mut rows = vec![0.0; self.chosen.len()];
-        self.parse.iter().flatten().filter_map(|unit| unit.path).for_each(|path| rows[path] += 1.0);
+        for (units, weight) in self.parse.iter().zip(&trace.weights) {
+            units.iter().filter_map(|unit| unit.path).for_each(|path| rows[path] += weight);
+        }
         for (chosen, rows) in self.chosen.iter_mut().zip(rows).filter(|(chosen, _)| !chosen.cover.is_tile) {
             // A miss now costs two bridges as well.
             let [received, sent] = chosen.bundles.map(|bundle| bundle.len());
@@ -104,15 +108,18 @@ impl Selection {
     pub fn cost(&self, trace: &Trace, row_costs: &[Option<f64>]) -> f64 {
         let (tolls, block_costs, mut total) = (Tolls::new(&self.bridges), self.block_costs(trace), 0.0);
         let mut held = Default::default();
-        for unit in self.parse.iter().flatten() {
+        for (unit, weight) in
+            self.parse.iter().zip(&trace.weights).flat_map(|(units, weight)| units.iter().zip(repeat(weight)))
+        {
             let row = unit.path.and_then(|path| Some((row_costs[path]?, self.chosen[path].bundles)));
             let blocks = trace.ids[unit.start as usize..unit.end as usize].iter();
             let (cost, [received, sent]) = row
                 .unwrap_or_else(|| (blocks.map(|id| f64::from(block_costs[id.0 as usize])).sum(), Default::default()));
             if received != held {
-                total += f64::from(tolls.of(Bridge::Exit, held.len()) + tolls.of(Bridge::Entry, received.len()));
+                total +=
+                    weight * f64::from(tolls.of(Bridge::Exit, held.len()) + tolls.of(Bridge::Entry, received.len()));
             }
-            (total, held) = (total + cost, sent);
+            (total, held) = (total + weight * cost, sent);
         }
         total
     }

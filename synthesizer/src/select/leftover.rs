@@ -44,8 +44,8 @@ impl Stretches {
     pub fn new(trace: &Trace, plain_size: u32) -> Self {
         let (program, profile) = (trace.program, trace.profile);
         let sampled: f64 = profile.windows.iter().map(|window| f64::from(window.instructions)).sum();
-        let scale = sampled / profile.instructions().max(1) as f64;
-        let segments: u64 = profile.runs.iter().map(|run| run.instructions.div_ceil(SEGMENT_INSTRUCTIONS)).sum();
+        let scale = sampled / profile.weighted_sum(|run| run.instructions).max(1) as f64;
+        let segments = profile.weighted_sum(|run| run.instructions.div_ceil(SEGMENT_INSTRUCTIONS));
         let mut stretches = Self {
             ids: Vec::new(),
             ranges: Vec::new(),
@@ -89,11 +89,12 @@ impl Stretches {
             positions[trace.ids[unit.start as usize].0 as usize].push(unit.start);
         }
         // By instruction: its runs in the windows that are left over, and all of them.
-        let mut sampled = vec![[0; 2]; self.stock_costs.len()];
+        let mut sampled = vec![[0.0; 2]; self.stock_costs.len()];
         for ((block, left), id) in trace.blocks.all().iter().zip(&positions).zip((0..).map(BlockId)) {
+            let runs = [left, trace.positions(id)].map(|positions| trace.weigh(positions) as f32);
             for &pc in &block.pcs {
                 let [left_over, all] = &mut sampled[trace.program.index(pc)];
-                (*left_over, *all) = (*left_over + left.len() as u32, *all + trace.positions(id).len() as u32);
+                (*left_over, *all) = (*left_over + runs[0], *all + runs[1]);
             }
         }
         let (mut weights, mut runs) = (Vec::new(), vec![0.0; self.stock_costs.len()]);

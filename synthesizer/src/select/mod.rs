@@ -16,7 +16,7 @@ mod rivals;
 mod survey;
 mod tiles;
 
-pub use budget::{Budget, Usage};
+pub use budget::{Budget, Limit, Usage};
 pub use candidate::{Candidate, Cover};
 pub use carry::with_bundles;
 pub use junctions::Registers;
@@ -145,8 +145,9 @@ impl<'a> Search<'a> {
 
     fn survey(&mut self, with_rivals: bool) {
         let (trace, block_costs) = (self.trace, self.selection.block_costs(self.trace));
-        let weights = vec![1.0; trace.windows.len()];
-        let blocks = Text { ids: &trace.ids, windows: &trace.windows, weights: &weights, stock_costs: &block_costs };
+
+        let blocks =
+            Text { ids: &trace.ids, windows: &trace.windows, weights: &trace.weights, stock_costs: &block_costs };
         self.selection.parse = self.survey_of(&blocks, false, with_rivals, |_| 0.0);
         let leftover = self.leftover();
         self.selection.tiled = self.survey_of(&leftover.text(), true, with_rivals, |site| leftover.upkeep(site));

@@ -53,8 +53,8 @@ pub fn propose<'a>(trace: &'a Trace, parse: &[Vec<Unit>], max_path: usize) -> Ve
         let fits = blocks.len() == 1 || (1..=max_path).contains(&length);
         let pays = saving * units.len() as f32 >= SAVING_AN_INSTRUCTION * length.saturating_sub(LONG_PATH) as f32;
         if fits && pays && blocks.iter().all(|&id| !trace.blocks[id].is_system()) {
-            let places = units.iter().map(|unit| unit.start + trim[0]).collect();
-            let promise = saving * units.len() as f32 / (1.0 + length as f32 / TYPICAL_LENGTH);
+            let places: Vec<_> = units.iter().map(|unit| unit.start + trim[0]).collect();
+            let promise = saving * trace.weigh(&places) as f32 / (1.0 + length as f32 / TYPICAL_LENGTH);
             proposals.push(Proposal { blocks, places, promise });
         }
     };

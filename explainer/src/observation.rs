@@ -1,0 +1,117 @@
+//! What a set did on some runs: where its rows went, and which facts missed.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use optiprof_chip::ChipSet;
+use optiprof_fallback::Ledger;
+use serde::{Deserialize, Serialize};
+
+use crate::claims::{Claim, claims};
+use crate::ratio;
+use crate::symbols::Symbols;
+use crate::values::Values;
+
+/// The chips that [`Drift`] lists.
+const WORST: usize = 5;
+pub(crate) const NO_MEETING: &str = "no two of its pointers meet in one word";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Observation {
+    pub ledger: Ledger,
+    /// For the chips that missed: how often each claim failed, and last how often two pointers met.
+    pub failures: BTreeMap<usize, Vec<u64>>,
+}
+
+/// Finds what failed in each miss of one run.
+pub struct Observer<'a> {
+    set: &'a ChipSet,
+    chips: BTreeMap<usize, (Vec<Claim>, Vec<u64>)>,
+    slots: Vec<i64>,
+}
+
+/// How the hit rate stands to what the compiler expected of the same chips.
+#[derive(Clone, Debug, Serialize)]
+pub struct Drift {
+    pub expected_hit_rate: f64,
+    /// Those whose misses held the most instructions.
+    pub chips: Vec<ChipDrift>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ChipDrift {
+    pub chip: usize,
+    pub function: String,
+    pub missed_instructions: u64,
+    pub expected_hit_rate: f64,
+    pub hit_rate: f64,
+    /// The one that failed most often.
+    pub fact: String,
+}
+
+impl<'a> Observer<'a> {
+    pub fn new(set: &'a ChipSet) -> Self {
+        Self { set, chips: BTreeMap::new(), slots: Vec::new() }
+    }
+
+    pub fn miss(&mut self, number: usize, record: &[u32]) {
+        let chip = &self.set.chips[number];
+        let (claims, failures) = self.chips.entry(number).or_insert_with(|| {
+            let claims = claims(chip);
+            let failures = vec![0; claims.len() + 1];
+            (claims, failures)
+        });
+        chip.witness(record, &mut self.slots);
+        let fails = |claim: &&Claim| claim.zeros.iter().any(|zero| self.slots[zero.index()] != 0);
+        claims.iter().zip(&mut *failures).for_each(|(claim, count)| *count += u64::from(fails(&claim)));
+        failures[claims.len()] += u64::from(!claims.iter().any(|claim| fails(&claim)));
+    }
+
+    pub fn finish(self, ledger: Ledger) -> Observation {
+        Observation { ledger, failures: self.chips.into_iter().map(|(chip, (_, failures))| (chip, failures)).collect() }
+    }
+}
+
+impl From<Ledger> for Observation {
+    fn from(ledger: Ledger) -> Self {
+        Self { ledger, failures: BTreeMap::new() }
+    }
+}
+
+impl Observation {
+    pub fn new(set: &ChipSet) -> Self {
+        Ledger::new(set).into()
+    }
+
+    /// Both must be of one set.
+    pub fn add(&mut self, other: Self) {
+        self.ledger.add(other.ledger);
+        for (chip, failures) in other.failures {
+            let totals = self.failures.entry(chip).or_insert_with(|| vec![0; failures.len()]);
+            totals.iter_mut().zip(failures).for_each(|(total, count)| *total += count);
+        }
+    }
+
+    pub fn drift(&self, set: &ChipSet, elf: &[u8]) -> Drift {
+        let (entries, symbols) = (&self.ledger.chips, Symbols::new(elf));
+        let expected = |chip: usize| f64::from(set.chips[chip].expected_hit_rate);
+        let expected_hits = entries.iter().enumerate().map(|(chip, entry)| expected(chip) * entry.attempted as f64);
+        let attempted = entries.iter().map(|entry| entry.attempted).sum::<u64>();
+        let missed = |chip: usize| entries[chip].attempted - entries[chip].hit;
+        let mut worst: Vec<_> = self.failures.iter().filter(|(chip, _)| missed(**chip) > 0).collect();
+        worst.sort_by_key(|(chip, _)| Reverse(missed(**chip)));
+        let chips = worst.into_iter().take(WORST).map(|(&number, failures)| {
+            let (chip, entry) = (&set.chips[number], &entries[number]);
+            let claim = (0..failures.len()).min_by_key(|&claim| Reverse(failures[claim])).unwrap_or_default();
+            ChipDrift {
+                chip: number,
+                function: symbols.function(chip.start()).to_owned(),
+                missed_instructions: missed(number),
+                expected_hit_rate: expected(number),
+                hit_rate: entry.hit as f64 / entry.attempted as f64,
+                fact: claims(chip).get(claim).map_or(NO_MEETING.to_owned(), |claim| claim.words(&Values::new(chip))),
+            }
+        });
+        Drift { expected_hit_rate: ratio(expected_hits.sum(), attempted as f64).unwrap_or(1.0), chips: chips.collect() }
+    }
+}

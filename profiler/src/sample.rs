@@ -1,0 +1,67 @@
+//! Which windows a profile keeps, and how much each stands for.
+//!
+//! Every window draws a ticket, which is divided by its run's weight, and the lowest are kept. That is priority
+//! sampling: two samples merge into the one that all their runs together would have given.
+
+use std::collections::BTreeMap;
+
+use crate::{MAX_WINDOWS, Profile, Run, WINDOW_LENGTH, Window};
+
+/// SplitMix64's finaliser, which gives each place a different ticket, whatever thread meets it.
+pub fn ticket(seed: u32, offset: u64) -> u64 {
+    let place = (u64::from(seed) << 40) ^ (offset / u64::from(WINDOW_LENGTH));
+    let mixed = (place ^ (place >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    mixed ^ (mixed >> 31)
+}
+
+/// The windows with the lowest tickets so far, of runs that weigh the same.
+#[derive(Default)]
+pub struct Sample(pub BTreeMap<u64, Window>);
+
+impl Sample {
+    pub fn wants(&self, ticket: u64) -> bool {
+        self.0.len() < MAX_WINDOWS || self.0.last_key_value().is_some_and(|(&last, _)| ticket < last)
+    }
+
+    pub fn add(&mut self, ticket: u64, window: Window) {
+        self.0.insert(ticket, window);
+        if self.0.len() > MAX_WINDOWS {
+            self.0.pop_last();
+        }
+    }
+}
+
+impl Run {
+    pub(crate) fn windows(&self) -> u64 {
+        self.instructions.div_ceil(WINDOW_LENGTH.into())
+    }
+}
+
+impl Profile {
+    /// Keeps the windows that a profile may have, in order.
+    pub(crate) fn settle_sample(&mut self) {
+        let runs = &self.runs;
+        self.windows.sort_by_key(|&Window { run, offset, .. }| {
+            (ticket(runs[run as usize].seed, offset) / u64::from(runs[run as usize].weight), run)
+        });
+        self.windows.truncate(MAX_WINDOWS);
+        self.windows.sort_by_key(|window| (window.run, window.offset));
+    }
+
+    /// For each window, how many it stands for: its run's weight, over its chance of being kept.
+    pub fn window_weights(&self) -> Vec<f64> {
+        // A window that weighs more than `least` is sure of its place. The others share the places that are left.
+        let mut heaviest_first = Vec::from_iter(self.runs.iter().map(|run| (u64::from(run.weight), run.windows())));
+        heaviest_first.sort_unstable_by(|a, b| b.cmp(a));
+        let (mut weight_left, mut places, mut least) = (self.weighted_sum(Run::windows), MAX_WINDOWS as u64, 0.0);
+        for (weight, windows) in heaviest_first {
+            if weight * places <= weight_left {
+                least = weight_left as f64 / places.max(1) as f64;
+                break;
+            }
+            (weight_left, places) = (weight_left - weight * windows, places - windows);
+        }
+        self.windows.iter().map(|window| f64::from(self.runs[window.run as usize].weight).max(least)).collect()
+    }
+}

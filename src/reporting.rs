@@ -1,0 +1,90 @@
+//! `report`.
+
+use std::path::{Path, PathBuf};
+
+use optiprof_explainer::{Ladder, Rung, cell_factor};
+use optiprof_synthesizer::{Outlook, PROGRESS_STEPS, synthesize};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::explaining::Knowledge;
+use crate::measured::Measured;
+use crate::{Error, Inputs, Listener, Options, Progress, Set, Stage, files};
+
+/// A report that has been written.
+#[derive(Debug, Serialize)]
+pub struct Reported {
+    pub report: PathBuf,
+    pub set: String,
+    /// Whether its figures are of real runs, and not an estimate from the profile.
+    pub measured: bool,
+    pub ladder: Ladder,
+}
+
+impl Set {
+    /// Writes one HTML file, with the counts that [`Self::explain`] would use.
+    ///
+    /// With `ladder`, it synthesizes the sets of plainer techniques too, which takes most of its time. It keeps none.
+    pub fn report(
+        &self,
+        inputs: Option<&Inputs>,
+        ladder: bool,
+        output: &Path,
+        listener: Listener,
+    ) -> Result<Reported, Error> {
+        let knowledge = self.knowledge(inputs, listener)?;
+        let figures = knowledge.measured.as_ref().map_or(&Value::Null, |measured| &measured.figures);
+        self.with_explainer(&knowledge, |explainer| {
+            files::check_writable(output)?;
+            let ladder = self.ladder(&knowledge, inputs, ladder, listener)?;
+            files::write(output, explainer.page(self.id(), figures, &ladder).as_bytes())?;
+            Ok(Reported { report: output.to_owned(), set: self.id().to_owned(), measured: !figures.is_null(), ladder })
+        })
+    }
+
+    /// Every rung is judged alike: on the measured inputs if those can be run again, and otherwise on the profile.
+    fn ladder(
+        &self,
+        Knowledge { measured, profile }: &Knowledge,
+        given: Option<&Inputs>,
+        is_whole: bool,
+        listener: Listener,
+    ) -> Result<Ladder, Error> {
+        let (program, chips, own) = (&self.guest()?.program, self.chips()?, &self.manifest.options);
+        let mut rungs = vec![Rung { name: "Stock OpenVM", chips: 0, riscv_cells: 1.0 }];
+        let mut factor = measured.as_ref().and_then(|measured| measured.figures["factors"]["riscv_cells"].as_f64());
+        let mut estimated = factor.is_none();
+        if let Some((profile, outlook)) = profile {
+            let plainer = plainer_options(own).filter(|_| is_whole);
+            let inputs = given.cloned().or_else(|| measured.as_ref().filter(|_| is_whole).and_then(Measured::inputs));
+            for options in plainer {
+                listener(Progress::Stage(Stage::ChoosingChips, Some(PROGRESS_STEPS as u64)));
+                let chips = synthesize(program, profile, &options, &|| listener(Progress::Advance(1)));
+                estimated |= inputs.is_none();
+                let riscv_cells = match &inputs {
+                    Some(inputs) => self.observe(&chips, inputs, listener)?.0.total.factors.riscv_cells,
+                    None => cell_factor(program, &chips, &Outlook::new(program, profile, &options, &chips).ledger),
+                };
+                rungs.push(Rung { name: rung_name(&options), chips: chips.chips.len(), riscv_cells });
+            }
+            factor = if estimated { Some(cell_factor(program, chips, &outlook.ledger)) } else { factor };
+        }
+        rungs.extend(factor.map(|riscv_cells| Rung { name: rung_name(own), chips: chips.chips.len(), riscv_cells }));
+        Ok(Ladder { rungs, estimated, unbounded: own.unbounded })
+    }
+}
+
+/// Basic blocks, and then those with facts, as far as these are less than `own`.
+fn plainer_options(own: &Options) -> impl Iterator<Item = Options> {
+    let options = [false, own.optimism].map(|optimism| Options { optimism, superblocks: false, ..own.clone() });
+    options.into_iter().take(1 + usize::from(own.optimism)).filter(move |options| options != own)
+}
+
+fn rung_name(options: &Options) -> &'static str {
+    match (options.optimism, options.superblocks) {
+        (false, false) => "Basic blocks",
+        (true, false) => "Blocks and facts",
+        (false, true) => "Superblocks",
+        (true, true) => "Superblocks and facts",
+    }
+}
