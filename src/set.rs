@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use openvm_sdk::config::AppConfig;
+use openvm_sdk_config::SdkVmConfig;
 use optiprof_chip::ChipSet;
 use optiprof_program::SizeLimit;
 use optiprof_prover::{AppKey, Commitment, Speedup};
@@ -115,6 +117,11 @@ impl Set {
     pub fn exe_commitment(&self) -> Result<Commitment, Error> {
         let compute = || Ok(optiprof_prover::exe_commitment(&self.guest()?.program, &self.manifest.parameters)?);
         once(&self.exe_commitment, compute).copied()
+    }
+
+    /// The guest's configuration with the set's proof parameters, as OpenVM's `Sdk::new` takes it.
+    pub fn app_config(&self) -> Result<AppConfig<SdkVmConfig>, Error> {
+        Ok(AppConfig::new(self.guest()?.program.config.app.app_vm_config.clone(), self.manifest.parameters.clone()))
     }
 
     /// The digest of the key, which only a set that can be proved has.

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use optiprof_chip::{Check, Chip};
+use optiprof_chip::Check;
 use optiprof_program::{Instruction, Item, Role};
 use serde::Serialize;
 
@@ -18,7 +18,7 @@ pub struct ChipSummary {
     pub chip: usize,
     /// `path`, `twin`, `family`, `tile` or `bridge`.
     pub kind: &'static str,
-    /// Of its first site.
+    /// A shape is shown by its busiest site, or by the one where it misses most.
     pub pc: u32,
     pub function: String,
     pub sites: usize,
@@ -45,12 +45,20 @@ pub struct ChipExplanation {
     pub summary: ChipSummary,
     /// The registers that it is handed, and those that it hands on.
     pub carried: [Vec<&'static str>; 2],
-    /// The busiest first: each one's pc, function and rows.
-    pub places: Vec<(u32, String, u64)>,
+    /// Its sites, the busiest first.
+    pub places: Vec<Place>,
     pub path: Vec<PathStep>,
     /// Those that miss most come first.
     pub guard: Vec<Fact>,
     pub circuit: CircuitText,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Place {
+    pub pc: u32,
+    pub function: String,
+    pub rows: u64,
+    pub misses: u64,
 }
 
 #[derive(Debug, Serialize)]
@@ -77,6 +85,8 @@ impl Explainer<'_> {
         let (chip, row, rows) = (&chips[number], self.accounts.rows[number], entry.rows.iter().sum::<u64>());
         let is_twin = chips[..number].last().is_some_and(|bold| bold.sites().eq(chip.sites()));
         let (row_cost, is_bridge) = (row.own + row.bridges, chip.bridge().is_some());
+        let site = chip.sites().nth(self.evidence.observation.main_site(number));
+        let pc = site.map_or(0, |(_, path)| path[0].pc);
         let saving = if is_bridge { 0.0 } else { rows as f64 * (row.stock - row_cost) };
         ChipSummary {
             chip: number,
@@ -87,8 +97,8 @@ impl Explainer<'_> {
                 1 => "path",
                 _ => "family",
             },
-            pc: chip.start(),
-            function: if is_bridge { String::new() } else { self.symbols.function(chip.start()).to_owned() },
+            pc,
+            function: if is_bridge { String::new() } else { self.symbols.function(pc).to_owned() },
             sites: chip.sites().count(),
             instructions: chip.path.len(),
             columns: chip.circuit.columns.len(),
@@ -112,15 +122,20 @@ impl Explainer<'_> {
 
     pub(crate) fn chip(&self, number: usize) -> ChipExplanation {
         let (chip, summary) = (&self.evidence.set.chips[number], self.summary(number));
-        let (observation, values) = (self.evidence.observation, Values::new(chip));
-        let sites = chip.sites().zip(&observation.ledger.chips[number].rows);
-        let mut places: Vec<_> =
-            sites.map(|((_, path), &rows)| (path[0].pc, self.symbols.function(path[0].pc).to_owned(), rows)).collect();
-        places.sort_by_key(|place| Reverse(place.2));
+        let observation = self.evidence.observation;
+        let (values, failures) = (Values::new(chip, observation.main_site(number)), observation.failures.get(&number));
+        let places = chip.sites().enumerate().map(|(site, (_, path))| Place {
+            pc: path[0].pc,
+            function: self.symbols.function(path[0].pc).to_owned(),
+            rows: observation.ledger.chips[number].rows[site],
+            misses: failures.map_or(0, |failures| failures.sites[site]),
+        });
+        let mut places = Vec::from_iter(places);
+        places.sort_by_key(|place| Reverse(place.rows + place.misses));
 
-        let (claims, failures) = (claims(chip), observation.failures.get(&number));
+        let claims = claims(chip);
         let facts = claims.iter().map(Some).chain([None]).enumerate().filter_map(|(index, claim)| {
-            let misses = failures.and_then(|failures| failures.get(index)).copied().unwrap_or_default();
+            let misses = failures.map_or(0, |failures| failures.claims[index]);
             // Every chip needs its pointers in range and apart, which is worth saying only where it fails.
             (misses > 0 || claim.is_some_and(|claim| claim.check != Check::Domain)).then(|| Fact {
                 text: claim.map_or(NO_MEETING.to_owned(), |claim| claim.words(&values)),
@@ -132,7 +147,7 @@ impl Explainer<'_> {
         guard.sort_by_key(|fact| Reverse(fact.misses));
         ChipExplanation {
             carried: chip.bundles.map(|bundle| bundle.registers().map(register).collect()),
-            path: (0..chip.path.len()).map(|position| self.path_step(chip, position)).collect(),
+            path: (0..chip.path.len()).map(|position| self.path_step(values.path, position)).collect(),
             circuit: CircuitText::new(&values),
             summary,
             places,
@@ -140,16 +155,16 @@ impl Explainer<'_> {
         }
     }
 
-    fn path_step(&self, chip: &Chip, position: usize) -> PathStep {
-        let (Item { pc, role, .. }, program) = (chip.path[position], self.evidence.program);
-        let next = chip.path.get(position + 1).map(|next| next.pc);
+    fn path_step(&self, path: &[Item], position: usize) -> PathStep {
+        let (Item { pc, role, .. }, program) = (path[position], self.evidence.program);
+        let next = path.get(position + 1).map(|next| next.pc);
         // A path's branch may have its targets moved past plain jumps.
         let is_taken = |outcome: bool, branch: u32| matches!(program.at(branch), Instruction::Branch { if_true, .. } if (if_true != branch + 4) == outcome);
         let taken = |is_taken| if is_taken { "taken" } else { "not taken" };
-        let note = match (role, chip.path[position].instruction, next) {
+        let note = match (role, path[position].instruction, next) {
             (Role::Select, ..) => Some("both ways, by a select".to_owned()),
             (Role::Arm(outcome), ..) => {
-                let select = chip.path[..position].iter().rfind(|item| item.role == Role::Select);
+                let select = path[..position].iter().rfind(|item| item.role == Role::Select);
                 select.map(|select| format!("if that is {}", taken(is_taken(outcome, select.pc))))
             }
             (_, Instruction::Branch { if_true, .. }, Some(next)) => {

@@ -17,10 +17,10 @@ mod values;
 
 use accounts::Accounts;
 pub use accounts::cell_factor;
-pub use chip::{ChipExplanation, ChipSummary, Fact, PathStep};
+pub use chip::{ChipExplanation, ChipSummary, Fact, PathStep, Place};
 pub use circuit::CircuitText;
 pub use code::{CodeExplanation, Reason, Stretch};
-pub use observation::{ChipDrift, Drift, Observation, Observer};
+pub use observation::{ChipDrift, Drift, Failures, Observation, Observer};
 use optiprof_chip::ChipSet;
 use optiprof_profiler::Profile;
 use optiprof_program::Program;
@@ -122,7 +122,8 @@ impl<'a> Explainer<'a> {
         }
         match found[..] {
             [] => Err(Unknown::Function(name.to_owned())),
-            [only] => Ok(only),
+            // As with `main`, a bare symbol is usually a wrapper of the function that is meant.
+            [costliest, ..] if found.len() == 1 || found.contains(&name) => Ok(costliest),
             _ => {
                 let costliest = found.iter().take(SUGGESTIONS).map(|name| format!("  {name}")).collect();
                 Err(Unknown::Ambiguous { name: name.to_owned(), count: found.len(), costliest })

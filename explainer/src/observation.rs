@@ -14,19 +14,29 @@ use crate::values::Values;
 
 /// The chips that [`Drift`] lists.
 const WORST: usize = 5;
+/// One row in so many.
+const OFTEN: u64 = 100;
 pub(crate) const NO_MEETING: &str = "no two of its pointers meet in one word";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Observation {
     pub ledger: Ledger,
-    /// For the chips that missed: how often each claim failed, and last how often two pointers met.
-    pub failures: BTreeMap<usize, Vec<u64>>,
+    /// For the chips that missed.
+    pub failures: BTreeMap<usize, Failures>,
+}
+
+/// One chip's misses.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Failures {
+    /// How often each claim failed, and last how often two pointers met.
+    pub claims: Vec<u64>,
+    pub sites: Vec<u64>,
 }
 
 /// Finds what failed in each miss of one run.
 pub struct Observer<'a> {
     set: &'a ChipSet,
-    chips: BTreeMap<usize, (Vec<Claim>, Vec<u64>)>,
+    chips: BTreeMap<usize, (Vec<Claim>, Failures)>,
     slots: Vec<i64>,
 }
 
@@ -49,6 +59,11 @@ pub struct ChipDrift {
     pub fact: String,
 }
 
+/// The position of the first of the greatest counts.
+fn greatest(counts: &[u64]) -> usize {
+    (0..counts.len()).min_by_key(|&index| Reverse(counts[index])).unwrap_or_default()
+}
+
 impl<'a> Observer<'a> {
     pub fn new(set: &'a ChipSet) -> Self {
         Self { set, chips: BTreeMap::new(), slots: Vec::new() }
@@ -58,13 +73,14 @@ impl<'a> Observer<'a> {
         let chip = &self.set.chips[number];
         let (claims, failures) = self.chips.entry(number).or_insert_with(|| {
             let claims = claims(chip);
-            let failures = vec![0; claims.len() + 1];
+            let failures = Failures { claims: vec![0; claims.len() + 1], sites: vec![0; chip.site_count()] };
             (claims, failures)
         });
         chip.witness(record, &mut self.slots);
         let fails = |claim: &&Claim| claim.zeros.iter().any(|zero| self.slots[zero.index()] != 0);
-        claims.iter().zip(&mut *failures).for_each(|(claim, count)| *count += u64::from(fails(&claim)));
-        failures[claims.len()] += u64::from(!claims.iter().any(|claim| fails(&claim)));
+        claims.iter().zip(&mut failures.claims).for_each(|(claim, count)| *count += u64::from(fails(&claim)));
+        failures.claims[claims.len()] += u64::from(!claims.iter().any(|claim| fails(&claim)));
+        failures.sites[record[0] as usize] += 1;
     }
 
     pub fn finish(self, ledger: Ledger) -> Observation {
@@ -87,9 +103,19 @@ impl Observation {
     pub fn add(&mut self, other: Self) {
         self.ledger.add(other.ledger);
         for (chip, failures) in other.failures {
-            let totals = self.failures.entry(chip).or_insert_with(|| vec![0; failures.len()]);
-            totals.iter_mut().zip(failures).for_each(|(total, count)| *total += count);
+            let add = |Failures { claims, sites }: &mut Failures| {
+                let counts = claims.iter_mut().zip(&failures.claims).chain(sites.iter_mut().zip(&failures.sites));
+                counts.for_each(|(total, count)| *total += count);
+            };
+            self.failures.entry(chip).and_modify(add).or_insert(failures);
         }
+    }
+
+    /// The site by which a shape is shown: where it misses most, if that is often, or else its busiest.
+    pub(crate) fn main_site(&self, chip: usize) -> usize {
+        let entry = &self.ledger.chips[chip];
+        let misses_often = OFTEN * entry.misses > entry.rows.iter().sum();
+        greatest(self.failures.get(&chip).filter(|_| misses_often).map_or(&entry.rows, |failures| &failures.sites))
     }
 
     pub fn drift(&self, set: &ChipSet, elf: &[u8]) -> Drift {
@@ -102,14 +128,14 @@ impl Observation {
         worst.sort_by_key(|(chip, _)| Reverse(missed(**chip)));
         let chips = worst.into_iter().take(WORST).map(|(&number, failures)| {
             let (chip, entry) = (&set.chips[number], &entries[number]);
-            let claim = (0..failures.len()).min_by_key(|&claim| Reverse(failures[claim])).unwrap_or_default();
+            let (claim, values) = (greatest(&failures.claims), Values::new(chip, greatest(&failures.sites)));
             ChipDrift {
                 chip: number,
-                function: symbols.function(chip.start()).to_owned(),
+                function: symbols.function(values.path[0].pc).to_owned(),
                 missed_instructions: missed(number),
                 expected_hit_rate: expected(number),
                 hit_rate: entry.hit as f64 / entry.attempted as f64,
-                fact: claims(chip).get(claim).map_or(NO_MEETING.to_owned(), |claim| claim.words(&Values::new(chip))),
+                fact: claims(chip).get(claim).map_or(NO_MEETING.to_owned(), |claim| claim.words(&values)),
             }
         });
         Drift { expected_hit_rate: ratio(expected_hits.sum(), attempted as f64).unwrap_or(1.0), chips: chips.collect() }

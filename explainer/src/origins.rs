@@ -29,11 +29,11 @@ impl Memory for MadeUp {
 }
 
 /// For each slot, the position in the path of the first instruction that writes its value to a register.
-pub fn origins(chip: &Chip) -> Vec<Option<usize>> {
-    let slots: [_; TRIALS] = std::array::from_fn(|trial| slots(chip, trial));
-    let results: [_; TRIALS] = std::array::from_fn(|trial| results(&chip.path, trial));
+pub fn origins(chip: &Chip, site: usize, path: &[Item]) -> Vec<Option<usize>> {
+    let slots: [_; TRIALS] = std::array::from_fn(|trial| slots(chip, site, trial));
+    let results: [_; TRIALS] = std::array::from_fn(|trial| results(path, trial));
     let mut positions = HashMap::new();
-    for position in (0..chip.path.len()).rev() {
+    for position in (0..path.len()).rev() {
         let values = results.each_ref().map(|results| results[position]);
         // Flags and constants would agree by chance.
         if values.iter().any(|&value| value > 1 && value != values[0]) {
@@ -43,12 +43,12 @@ pub fn origins(chip: &Chip) -> Vec<Option<usize>> {
     (0..chip.steps.len()).map(|slot| positions.get(&slots.each_ref().map(|slots| slots[slot])).copied()).collect()
 }
 
-fn slots(chip: &Chip, trial: usize) -> Vec<i64> {
+fn slots(chip: &Chip, site: usize, trial: usize) -> Vec<i64> {
     let mut slots = Vec::<i64>::new();
     for step in &chip.steps {
         slots.push(match *step {
             Step::Read { space, pointer, .. } => made_up(trial, space, slots[pointer.index()] as u32).into(),
-            _ => step.apply(0, |slot| slots[slot.index()]),
+            _ => step.apply(site, |slot| slots[slot.index()]),
         });
     }
     slots

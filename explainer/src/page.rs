@@ -9,7 +9,7 @@ use crate::{Explainer, Subject};
 
 /// The chips whose explanations a page holds, which is all of a set that can be proved, and the lines of each list.
 const EXPLAINED_CHIPS: usize = 256;
-const LINES: usize = 150;
+const LINES: usize = 100;
 
 /// Sets for the same guest, each with one technique more.
 #[derive(Debug, Serialize)]

@@ -8,12 +8,19 @@ use addr2line::gimli::{Dwarf, EndianSlice, LittleEndian, SectionId};
 use object::read::elf::ElfFile32;
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 
-pub const NAMELESS: &str = "(no symbol)";
+const NAMELESS: &str = "(no symbol)";
+
+struct Function {
+    pcs: Range<u32>,
+    /// Without generic arguments, so the copies of a generic function share it.
+    name: String,
+    full_name: String,
+}
 
 #[derive(Default)]
 pub struct Symbols<'a> {
-    /// By address. Copies of a generic function share a name.
-    functions: Vec<(Range<u32>, String)>,
+    /// By address.
+    functions: Vec<Function>,
     lines: Option<Context<EndianSlice<'a, LittleEndian>>>,
 }
 
@@ -23,12 +30,14 @@ impl<'a> Symbols<'a> {
         let functions = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text).filter_map(|symbol| {
             let name = String::from_utf8_lossy(symbol.name_bytes().ok()?);
             let (start, size) = (symbol.address() as u32, symbol.size() as u32);
-            Some((start..start.saturating_add(size), format!("{:#}", rustc_demangle::demangle(&name))))
+            let full_name = format!("{:#}", rustc_demangle::demangle(&name));
+            let name = if full_name == name { name.into() } else { shortened(&full_name.replace("->", "")) };
+            Some(Function { pcs: start..start.saturating_add(size), name, full_name })
         });
-        let mut functions: Vec<_> = functions.filter(|(range, _)| !range.is_empty()).collect();
-        functions.sort_by(|a, b| (a.0.start, &a.1).cmp(&(b.0.start, &b.1)));
+        let mut functions: Vec<_> = functions.filter(|function| !function.pcs.is_empty()).collect();
+        functions.sort_by(|a, b| (a.pcs.start, &a.name).cmp(&(b.pcs.start, &b.name)));
         // The linker gives functions that are alike one address.
-        functions.dedup_by_key(|function| function.0.start);
+        functions.dedup_by_key(|function| function.pcs.start);
         let section = |id: SectionId| {
             let data = file.section_by_name(id.name()).map_or(Ok(&[][..]), |section| section.data());
             data.map(|data| EndianSlice::new(data, LittleEndian))
@@ -37,23 +46,25 @@ impl<'a> Symbols<'a> {
     }
 
     pub fn function(&self, pc: u32) -> &str {
-        let before = &self.functions[..self.functions.partition_point(|function| function.0.start <= pc)];
-        before.last().filter(|function| function.0.contains(&pc)).map_or(NAMELESS, |function| &function.1)
+        let before = &self.functions[..self.functions.partition_point(|function| function.pcs.start <= pc)];
+        before.last().filter(|function| function.pcs.contains(&pc)).map_or(NAMELESS, |function| &function.name)
     }
 
     /// The pcs of every function of this name, in order.
     pub fn ranges(&self, name: &str) -> impl Iterator<Item = Range<u32>> {
-        self.functions.iter().filter(move |function| function.1 == name).map(|function| function.0.clone())
+        self.functions.iter().filter(move |function| function.name == name).map(|function| function.pcs.clone())
     }
 
-    /// The names that are `text`, or else those that end in it, or else those that hold it.
+    /// The names that are `text` or end in it, or else those that hold it. A symbol or a full name serves too.
     pub fn matching(&self, text: &str) -> Vec<&str> {
         let (text, end) = (format!("{:#}", rustc_demangle::demangle(text)), format!("::{text}"));
-        let names: BTreeSet<_> = self.functions.iter().map(|function| function.1.as_str()).collect();
-        let tests: [&dyn Fn(&&str) -> bool; 3] =
-            [&|name| *name == text, &|name| name.ends_with(&end), &|name| name.contains(&text)];
-        let mut found = tests.into_iter().map(|test| Vec::from_iter(names.iter().copied().filter(test)));
-        found.find(|names| !names.is_empty()).unwrap_or_default()
+        let tests: [&dyn Fn(&str) -> bool; 2] =
+            [&|name| name == text || name.ends_with(&end), &|name| name.contains(&text)];
+        let mut found = tests.into_iter().map(|test| {
+            let functions = self.functions.iter().filter(|function| test(&function.name) || test(&function.full_name));
+            BTreeSet::from_iter(functions.map(|function| function.name.as_str()))
+        });
+        Vec::from_iter(found.find(|names| !names.is_empty()).unwrap_or_default())
     }
 
     /// As `file:line`. Inlined code is placed where the function's own source calls it.
@@ -62,4 +73,25 @@ impl<'a> Symbols<'a> {
         let places = std::iter::from_fn(|| frames.next().ok().flatten()).filter_map(|frame| frame.location);
         places.filter_map(|place| Some(format!("{}:{}", place.file?, place.line?))).last()
     }
+}
+
+/// `<alloc::vec::Vec<u8> as core::ops::Drop>::drop` becomes `alloc::Vec::drop`.
+fn shortened(name: &str) -> String {
+    // Each open bracket has the text in it so far.
+    let mut levels = vec![String::new()];
+    for character in name.chars() {
+        let inner = levels.pop_if(|_| character == '>');
+        match (inner, levels.last_mut()) {
+            (Some(inner), None) => levels.push(inner),
+            // A bracket that starts a path names a type. Any other holds generic arguments.
+            (Some(inner), Some(outer)) if outer.is_empty() => {
+                let path = Vec::from_iter(inner.split(" as ").take(1).flat_map(|own| own.split("::")));
+                *outer = if let [first, .., last] = path[..] { format!("{first}::{last}") } else { path.concat() };
+            }
+            (Some(_), Some(outer)) => outer.truncate(outer.trim_end_matches("::").len()),
+            (None, Some(text)) if character != '<' => text.push(character),
+            (None, _) => levels.push(String::new()),
+        }
+    }
+    levels.concat()
 }

@@ -13,7 +13,7 @@ const NO_LINES: &str = "The guest has no source lines here. For those, build it 
                         cargo profile, and record it again.\n";
 
 impl Explanation {
-    /// With at most `limit` lines of each list, or else all.
+    /// With about `limit` lines of each list, or else all. A path gets more, and a circuit fewer.
     pub fn text(&self, limit: Option<usize>) -> String {
         format!("{}\n{}", self.subject.text(limit), self.basis.text())
     }
@@ -65,6 +65,10 @@ struct Writer {
 }
 
 impl Writer {
+    fn scaled(&self, factor: f64) -> Self {
+        Self { limit: self.limit.map(|limit| (limit as f64 * factor) as usize) }
+    }
+
     /// A table under a heading, or nothing if it has no rows.
     fn list<T>(
         &self,
@@ -173,13 +177,21 @@ impl Writer {
             text += &format!("It is handed {received}, and hands on {sent}.\n");
         }
         if summary.sites > 1 {
-            text += &self.list("Sites:", ("<><", &["pc", "rows", "function"]), places, |_, (pc, function, rows)| {
-                vec![format!("{pc:#x}"), count(*rows as f64), function.clone()]
+            text += &self.list("Sites:", ("<>><", &["pc", "rows", "misses", "function"]), places, |_, place| {
+                vec![
+                    format!("{:#x}", place.pc),
+                    count(place.rows as f64),
+                    count(place.misses as f64),
+                    place.function.clone(),
+                ]
             });
         }
         let heading = if summary.sites > 1 { format!("Path, at {:#x}:", summary.pc) } else { "Path:".to_owned() };
-        text +=
-            &self.list(&heading, ("><<<<", &["@", "pc", "instruction", "branch", "source"]), path, |position, step| {
+        text += &self.scaled(4.0).list(
+            &heading,
+            ("><<<<", &["@", "pc", "instruction", "branch", "source"]),
+            path,
+            |position, step| {
                 let before = position.checked_sub(1).map(|before| &path[before]);
                 let line = step.line.as_ref().filter(|_| before.is_none_or(|before| before.line != step.line));
                 let function = before.is_none_or(|before| before.function != step.function).then_some(&step.function);
@@ -191,22 +203,28 @@ impl Writer {
                     step.note.clone().unwrap_or_default(),
                     source,
                 ]
-            });
+            },
+        );
         if !path.is_empty() && path.iter().all(|step| step.line.is_none()) {
             text += NO_LINES;
         }
         let heading =
             "Facts (a0 is a register as the row finds it, [a0] a word of memory, a0@3 what instruction 3 writes):";
-        text += &self.list(heading, ("><", &["misses", "fact, and how often it held"]), guard, |_, fact| {
-            let misses = if fact.misses > 0 { count(fact.misses as f64) } else { String::new() };
-            vec![misses, fact.text.clone() + &fact.held.map_or(String::new(), |held| format!(": {}", percent(held)))]
-        });
-        text += &self.list("Columns:", ("><", &["name", "value"]), &circuit.columns, |index, value| {
+        text +=
+            &self.scaled(2.0).list(heading, ("><", &["misses", "fact, and how often it held"]), guard, |_, fact| {
+                let misses = if fact.misses > 0 { count(fact.misses as f64) } else { String::new() };
+                vec![
+                    misses,
+                    fact.text.clone() + &fact.held.map_or(String::new(), |held| format!(": {}", percent(held))),
+                ]
+            });
+        let brief = self.scaled(0.5);
+        text += &brief.list("Columns:", ("><", &["name", "value"]), &circuit.columns, |index, value| {
             vec![format!("c{index}"), value.clone()]
         });
         let numbered = |index: usize, line: &String| vec![index.to_string(), line.clone()];
-        text += &self.list("Constraints:", ("><", &["number", "is 0"]), &circuit.constraints, numbered);
-        text + &self.list("Messages:", ("><", &["number", "message"]), &circuit.messages, numbered)
+        text += &brief.list("Constraints:", ("><", &["number", "is 0"]), &circuit.constraints, numbered);
+        text + &brief.list("Messages:", ("><", &["number", "message"]), &circuit.messages, numbered)
     }
 }
 
@@ -232,7 +250,7 @@ fn introduction(summary: &ChipSummary) -> String {
         }
         "path" => format!("a path of {instructions} instructions"),
         "twin" => format!("the careful twin of chip {}, for its {instructions} instructions", chip - 1),
-        kind => format!("a {kind} of {instructions} instructions at {sites} site(s), the first"),
+        kind => format!("a {kind} of {instructions} instructions at {sites} site(s), here"),
     };
     let hits = summary.hit_rate.map_or(String::new(), |rate| {
         format!(", and held on {} ({} misses)", percent(rate), count(summary.misses as f64))

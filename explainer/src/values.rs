@@ -1,10 +1,10 @@
-//! Names for the values in a chip's row. A shape's are those of its first site.
+//! Names for the values in a chip's row. A shape's are those of one of its sites.
 //!
 //! `a0` is the register as the row finds it, `[sp + 8]` a word of memory, `a3@12` what instruction 12 of the path
 //! writes to `a3`, and `v57` a value that has no shorter name.
 
 use optiprof_chip::{Chip, Linear, Slot, Step};
-use optiprof_program::{AluOp, Reg, Space};
+use optiprof_program::{AluOp, Item, Reg, Space};
 
 use crate::assembly::{mnemonic, number, register, word};
 use crate::origins::origins;
@@ -15,6 +15,8 @@ const SHORT: usize = 16;
 
 pub struct Values<'a> {
     pub chip: &'a Chip,
+    pub path: &'a [Item],
+    site: usize,
     origins: Vec<Option<usize>>,
 }
 
@@ -27,8 +29,9 @@ struct Field {
 }
 
 impl<'a> Values<'a> {
-    pub fn new(chip: &'a Chip) -> Self {
-        Self { chip, origins: origins(chip) }
+    pub fn new(chip: &'a Chip, site: usize) -> Self {
+        let path = chip.sites().nth(site).map_or(&[][..], |(_, path)| path);
+        Self { chip, path, site, origins: origins(chip, site, path) }
     }
 
     pub fn step(&self, slot: Slot) -> &'a Step {
@@ -37,7 +40,7 @@ impl<'a> Values<'a> {
 
     pub fn fixed(&self, slot: Slot) -> Option<i64> {
         let step = self.step(slot);
-        matches!(step, Step::Constant(_) | Step::Parameter(_)).then(|| step.apply(0, |_| 0))
+        matches!(step, Step::Constant(_) | Step::Parameter(_)).then(|| step.apply(self.site, |_| 0))
     }
 
     pub fn name(&self, slot: Slot) -> String {
@@ -51,7 +54,7 @@ impl<'a> Values<'a> {
 
     fn spell(&self, slot: Slot, depth: u32) -> String {
         let written = self.origins[slot.index()].and_then(|position| {
-            Some(format!("{}@{position}", register(self.chip.path[position].instruction.registers()[2]?)))
+            Some(format!("{}@{position}", register(self.path[position].instruction.registers()[2]?)))
         });
         match (self.expression(slot, depth), written) {
             (Some(expression), Some(_)) if expression.len() <= SHORT => expression,
@@ -112,8 +115,8 @@ impl<'a> Values<'a> {
         }
         match offset {
             0 => self.spell(pointer, depth),
-            ..0 => format!("{} - {}", self.spell(pointer, depth), number(-i64::from(offset))),
-            _ => format!("{} + {}", self.spell(pointer, depth), number(offset.into())),
+            ..0 => format!("{} - {}", self.operand(pointer, depth), number(-i64::from(offset))),
+            _ => format!("{} + {}", self.operand(pointer, depth), number(offset.into())),
         }
     }
 
@@ -134,10 +137,11 @@ impl<'a> Values<'a> {
 
     /// Bytes that make up a longer stretch of their word are named together.
     fn sum(&self, linear: &Linear, depth: u32) -> String {
-        let (mut fields, mut others) = (Vec::new(), Vec::new());
+        let (mut fields, mut others, mut constant) = (Vec::new(), Vec::new(), linear.constant);
         for &(slot, factor) in &linear.terms {
-            match *self.step(slot) {
-                Step::Bits { of, shift, width } => fields.push((Field { of, shift, width }, factor)),
+            match (self.step(slot), self.fixed(slot)) {
+                (_, Some(value)) => constant = constant.wrapping_add(value.wrapping_mul(factor)),
+                (&Step::Bits { of, shift, width }, _) => fields.push((Field { of, shift, width }, factor)),
                 _ => others.push((self.operand(slot, depth), factor)),
             }
         }
@@ -148,11 +152,12 @@ impl<'a> Values<'a> {
             field.width += if joins { next.width } else { 0 };
             joins
         });
+        let is_alone = fields.len() + others.len() == 1 && constant == 0;
         let fields = fields.into_iter().map(|(field, factor)| {
             let text = self.field(field, depth);
-            (if factor.abs() == 1 { text } else { format!("({text})") }, factor)
+            (if (is_alone && factor == 1) || !text.contains(" of ") { text } else { format!("({text})") }, factor)
         });
-        terms(fields.chain(others), linear.constant)
+        terms(fields.chain(others), constant)
     }
 }
 

@@ -9,7 +9,8 @@ use optiprof_fallback::{AirSize, Census, Layout, Limits, Selector};
 use optiprof_profiler::{Profile, record};
 use optiprof_program::{F, Instruction, Interpreter, Program, RunError, Space, System};
 use optiprof_prover::{
-    Measurement, Meter, Part, Prover, SegmentLimits, Speedup, StockProver, exe_commitment, parameters_with_height,
+    Measurement, Meter, Part, Prover, SegmentLimits, Sizes, Speedup, StockProver, exe_commitment,
+    parameters_with_height,
 };
 
 use crate::harness::turn;
@@ -133,6 +134,9 @@ fn proofs_with_extensions_verify_and_are_as_measured() {
     let measured = meter.optimised(&set, &input, outcome.instructions, &|_| {}, &mut |_, _| {}).unwrap();
     assert!(measured.segments > 1 && measured.tally.fused > 0);
     assert_eq!((proof.sizes(&prover.key), proof.segments() as u64), (measured.sizes, measured.segments));
+
+    let rehearsed = prover.rehearse(&input, outcome.instructions, limits.optimised, &|_| {}, |_| {}).unwrap();
+    assert_eq!(rehearsed.into_iter().sum::<Sizes>(), measured.sizes);
 
     prover.without = &[Speedup::Padding, Speedup::Lanes, Speedup::Pipelining, Speedup::TableSizing, Speedup::Device];
     meter.without = prover.without;

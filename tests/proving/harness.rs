@@ -114,6 +114,14 @@ impl Project {
         serde_json::from_slice(&output.stdout).unwrap()
     }
 
+    /// What a command that succeeds prints, on stdout and on stderr.
+    pub fn text(&self, arguments: &[&str]) -> [String; 2] {
+        let output = self.run(arguments);
+        let streams = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(output.status.success(), "{arguments:?}: {streams:?}");
+        streams
+    }
+
     /// The command must end with `status`, say `words`, and change no file.
     pub fn refuses(&self, arguments: &[&str], status: i32, words: &str) {
         let before = files(self.folder.path());

@@ -2,14 +2,21 @@
 
 mod carried;
 mod checking;
+mod comfort;
 mod commands;
 mod errors;
 mod ethereum;
+mod explaining;
 mod extensions;
 mod failures;
 mod harness;
 mod keys;
+mod library;
+mod manual;
+mod packages;
 mod precompiles;
+mod profiles;
+mod report;
 mod shapes;
 mod soundness;
 mod stored;

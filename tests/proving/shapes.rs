@@ -6,7 +6,7 @@ use optiprof_prover::{AppKey, Meter, Prover};
 use optiprof_synthesizer::{Options, synthesize};
 
 use crate::harness::turn;
-use crate::soundness::{MAX_INSTRUCTIONS, limits, pairs, parameters, prove, small_pairs, verify};
+use crate::soundness::{MAX_INSTRUCTIONS, fault, limits, pairs, parameters, prove, small_pairs, verify};
 
 /// Two kinds of copies, so that the table has rows of two widths.
 pub fn with_shapes() -> (Program, ChipSet) {
@@ -56,4 +56,5 @@ fn a_row_for_a_site_that_the_table_lacks_is_rejected() {
     assert!(verify(&forger, &program, &under_its_own_key).is_ok());
     honest.borrow_rows(&forged);
     assert!(prove(&mut honest, &program, &input, false).and_then(|proof| verify(&honest, &program, &proof)).is_err());
+    assert!(fault(&mut honest, &program, &input, false).unwrap().contains("the sites bus does not balance"));
 }

@@ -2,7 +2,7 @@
 
 use optiprof_checker::check_chips;
 use optiprof_chip::ChipSet;
-use optiprof_fallback::Limits;
+use optiprof_fallback::{Limits, Selector};
 use optiprof_program::testing::{assemble, random_input, random_program};
 use optiprof_program::{Config, Input, Interpreter, P, Program};
 use optiprof_prover::{
@@ -35,6 +35,15 @@ pub fn prove(prover: &mut Prover, program: &Program, input: &Input, dishonest: b
     prover.prove_with(input, MAX_INSTRUCTIONS, limits(program).optimised, &|_| {}, |selector| {
         selector.dishonest = dishonest
     })
+}
+
+/// What a dry run says is wrong.
+pub fn fault(prover: &mut Prover, program: &Program, input: &Input, dishonest: bool) -> Option<String> {
+    let prepare = |selector: &mut Selector| selector.dishonest = dishonest;
+    prover
+        .rehearse(input, MAX_INSTRUCTIONS, limits(program).optimised, &|_| {}, prepare)
+        .err()
+        .map(|error| error.to_string())
 }
 
 pub fn verify(prover: &Prover, program: &Program, proof: &AppProof) -> Result<Vec<u8>, Error> {
@@ -155,6 +164,8 @@ fn a_forced_row_is_rejected() {
         let [honest, forced] = [false, true].map(|dishonest| prove(&mut prover, &program, &input, dishonest));
         assert!(verify(&prover, &program, &honest.unwrap()).is_ok());
         assert!(forced.and_then(|proof| verify(&prover, &program, &proof)).is_err(), "{body}");
+        let faults = [false, true].map(|dishonest| fault(&mut prover, &program, &input, dishonest));
+        assert!(matches!(faults, [None, Some(_)]), "{body}: {faults:?}");
     }
 }
 
@@ -172,6 +183,7 @@ fn the_verifier_rejects_a_forced_row_for_words_equal_modulo_p() {
     let mut prover = Prover::new(&program, &parameters(), &set).unwrap();
     let forced = prove(&mut prover, &program, &input(20, 7 + P as u32), true).unwrap();
     assert!(matches!(verify(&prover, &program, &forced), Err(Error::Rejected(_))));
+    assert!(fault(&mut prover, &program, &input(20, 7 + P as u32), true).unwrap().contains("breaks its constraint"));
 }
 
 #[test]

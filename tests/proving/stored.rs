@@ -138,13 +138,13 @@ fn a_changed_recursion_key_is_blamed_and_not_the_proof() {
 
 #[test]
 fn a_later_format_is_neither_read_nor_replaced() {
-    for folder in ["optiprof", "optiprof/profile", SET] {
+    for (folder, later) in [("optiprof", 4), ("optiprof/profile", 5), (SET, 4)] {
         let (project, name) = (Project::stored(), format!("{folder}/manifest.json"));
-        project.write(&name, r#"{"format": 4, "unheard of": true}"#);
+        project.write(&name, format!(r#"{{"format": {later}, "unheard of": true}}"#));
         let writers: &[&[&str]] =
             if folder == SET { &[] } else { &[SYNTHESIZE, &["record", "counter.elf", "--input", "input"]] };
         for command in [MEASURE, VERIFY].iter().chain(writers) {
-            project.refuses(command, 2, &format!("{name} has format 4, which a later optiprof wrote"));
+            project.refuses(command, 2, &format!("{name} has format {later}, which a later optiprof wrote"));
         }
     }
     let project = Project::stored();

@@ -24,7 +24,7 @@ function headline() {
     [times(figures.factors.cells), "fewer cells in all"],
     [times(figures.factors.messages), "fewer messages"],
     [percent(figures.coverage), "proved by chips"],
-    [percent(figures.hit_rate), `hit rate, ${percent(figures.drift.expected_hit_rate)} expected`],
+    [percent(figures.hit_rate), `hit rate (${percent(figures.drift.expected_hit_rate)} expected)`],
   ];
   const cards = figures ? measured() : [[times(ladder.rungs.at(-1).riscv_cells), "fewer RISC-V cells, estimated"]];
   cards.push([whole(chips.length), ladder.unbounded ? "chips, unbounded: no proof can hold them" : "chips"]);

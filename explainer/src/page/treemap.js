@@ -30,7 +30,9 @@ function treemap(target, functions, side, find) {
   for (const [item, box] of items.length ? tiles(items, [0, 0, 100, 100]) : []) {
     const [left, top, width, height] = box.map((length) => `${length}%`);
     const figures = `${percent(item.size / total)}, ${times(item.factor)}`;
-    const label = box[2] > 7 && box[3] > 8 ? [html("span", {}, html("b", {}, figures), html("br", {}), item.name)] : [];
+    const [own, ...owners] = item.name.split("::").reverse();
+    const lines = [html("b", {}, own), figures, owners.reverse().join("::")].slice(0, box[2] > 7 ? box[3] / 6.5 : 0);
+    const label = lines.map((line) => html("span", {}, line));
     const tile = html("div", { title: `${item.name}\n${figures}`, onclick: () => find(item.query ?? item.name) }, ...label);
     Object.assign(tile.style, { left, top, width, height, background: shade(item.factor) });
     target.append(tile);
