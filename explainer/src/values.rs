@@ -123,11 +123,11 @@ impl<'a> Values<'a> {
     fn field(&self, Field { of, shift, width }: Field, depth: u32) -> String {
         let (unit, size) = if shift % 8 == 0 && width % 8 == 0 { ("byte", 8) } else { ("bit", 1) };
         let (first, count) = (shift / size, width / size);
-        let whole = || depth.checked_sub(1).map_or(format!("v{}", of.0), |inner| self.operand(of, inner));
+        let whole = self.operand(of, depth.saturating_sub(1));
         match count {
-            4 if size == 8 && first == 0 => whole(),
-            0 | 1 => format!("{unit} {first} of {}", whole()),
-            _ => format!("{unit}s {first}-{} of {}", first + count - 1, whole()),
+            4 if size == 8 && first == 0 => whole,
+            0 | 1 => format!("{unit} {first} of {whole}"),
+            _ => format!("{unit}s {first}-{} of {whole}", first + count - 1),
         }
     }
 

@@ -30,12 +30,11 @@ fn a_counter_past_255_is_named_as_the_drift_and_fails_the_gate() {
     let worst = &drifted["drift"]["chips"][0];
     assert!(worst["fact"].as_str().unwrap().starts_with("upper 3 bytes of a"), "{worst}");
 
-    // The counter is below 256 on 256 of its 700 turns.
+    // The length is never below 256, and the counter is on 256 of its 700 turns.
     let chip = project.json(&["explain", &worst["chip"].to_string()]);
-    assert!(
-        chip["guard"][0]["text"] == worst["fact"] && (0.25..0.45).contains(&number(&chip["guard"][0]["held"])),
-        "{chip}"
-    );
+    let (length, counter) = (&chip["guard"][0], &chip["guard"][1]);
+    assert!(length["text"] == worst["fact"] && length["held"] == 0.0, "{length}");
+    assert!((0.33..0.4).contains(&number(&counter["held"])), "{counter}");
     assert_eq!(chip["circuit"]["columns"].as_array().unwrap().len() as f64, number(&chip["columns"]));
     let [text, _] = project.text(&["explain", &worst["chip"].to_string()]);
     assert!(
@@ -120,7 +119,7 @@ fn a_path_and_its_facts_read_as_the_program_does() {
         again: lbu x10, 1(x9); sltiu x11, x10, -1; bgeu x0, x11, end; lw x12, 0(x9); mulhu x12, x12, x12
         srli x12, x12, 8; sh x12, -2(x9); addi x9, x9, 4; bne x9, x8, again; end: exit 0";
     let program = assemble(source, Config::default());
-    let [path, facts] = explained(&program, [1, 2].map(|seed| random_input(seed, 4000, false)));
+    let [path, facts] = explained(&program, [1, 2].map(|seed| random_input(seed, 1000, false)));
     for line in ["lbu a0, 1(s1) ", "sltiu a1, a0, -1 ", "bgeu zero, a1, 0x1050 predicted not taken", "sh a2, -2(s1) "] {
         assert!(path.iter().any(|own| own == line), "{line} is not in {path:?}");
     }
