@@ -28,16 +28,25 @@ impl Memory for MadeUp {
     }
 }
 
-/// For each slot, the position in the path of the first instruction that writes its value to a register.
-pub fn origins(chip: &Chip, site: usize, path: &[Item]) -> Vec<Option<usize>> {
+/// The register that an instruction of the path has written, or one byte of it.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    pub position: usize,
+    pub byte: Option<u32>,
+}
+
+/// For each slot, the first instruction that leaves its value in a register.
+pub fn origins(chip: &Chip, site: usize, path: &[Item]) -> Vec<Option<Origin>> {
     let slots: [_; TRIALS] = std::array::from_fn(|trial| slots(chip, site, trial));
     let results: [_; TRIALS] = std::array::from_fn(|trial| results(path, trial));
     let mut positions = HashMap::new();
-    for position in (0..path.len()).rev() {
-        let values = results.each_ref().map(|results| results[position]);
+    // What is entered last wins: whole words over bytes, and earlier instructions over later.
+    let bytes = [Some(3), Some(2), Some(1), Some(0), None].into_iter();
+    for origin in bytes.flat_map(|byte| (0..path.len()).rev().map(move |position| Origin { position, byte })) {
+        let part = |word: i64| origin.byte.map_or(word, |byte| word >> (8 * byte) & 0xff);
+        let values = results.each_ref().map(|results| part(results[origin.position]));
         // Flags and constants would agree by chance.
-        if values.iter().any(|&value| value > 1 && value != values[0]) {
-            positions.insert(values, position);
+        if values.iter().any(|&value| !matches!(value, 0 | 1 | 0xff) && value != values[0]) { positions.insert(values, origin);
         }
     }
     (0..chip.steps.len()).map(|slot| positions.get(&slots.each_ref().map(|slots| slots[slot])).copied()).collect()
@@ -54,7 +63,7 @@ fn slots(chip: &Chip, site: usize, trial: usize) -> Vec<i64> {
     slots
 }
 
-/// What each instruction writes to a register, or 0.
+/// What each instruction's register then holds, or 0. For an arm, that is what the select leaves there.
 fn results(path: &[Item], trial: usize) -> Vec<i64> {
     let first = |index| if index == 0 { 0 } else { made_up(trial, Space::Registers, Reg(index as u8).pointer()) };
     let mut cpu = Cpu { pc: 0, registers: std::array::from_fn(first) };
@@ -64,11 +73,10 @@ fn results(path: &[Item], trial: usize) -> Vec<i64> {
             outcome = test.apply(cpu.get(rs1), cpu.get(rs2)) == 1;
         }
         let mut after = cpu;
-        let effect = after.step(instruction, &mut memory).unwrap_or_default();
-        if role != Role::Arm(!outcome) {
+        if after.step(instruction, &mut memory).is_ok() && role != Role::Arm(!outcome) {
             cpu = after;
         }
-        instruction.registers()[2].map_or(0, |_| effect.result.into())
+        instruction.registers()[2].map_or(0, |register| cpu.get(register).into())
     };
     path.iter().map(result).collect()
 }

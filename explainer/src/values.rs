@@ -7,17 +7,17 @@ use optiprof_chip::{Chip, Linear, Slot, Step};
 use optiprof_program::{AluOp, Item, Reg, Space};
 
 use crate::assembly::{mnemonic, number, register, word};
-use crate::origins::origins;
+use crate::origins::{Origin, origins};
 
 /// How far an expression is spelt out, and the length past which its instruction is named instead.
 const DEPTH: u32 = 3;
-const SHORT: usize = 16;
+const SHORT: usize = 20;
 
 pub struct Values<'a> {
     pub chip: &'a Chip,
     pub path: &'a [Item],
     site: usize,
-    origins: Vec<Option<usize>>,
+    origins: Vec<Option<Origin>>,
 }
 
 /// Neighbouring bits of one value.
@@ -53,8 +53,9 @@ impl<'a> Values<'a> {
     }
 
     fn spell(&self, slot: Slot, depth: u32) -> String {
-        let written = self.origins[slot.index()].and_then(|position| {
-            Some(format!("{}@{position}", register(self.path[position].instruction.registers()[2]?)))
+        let written = self.origins[slot.index()].and_then(|Origin { position, byte }| {
+ let word = format!("{}@{position}", register(self.path[position].instruction.registers()[2]?));
+ Some(byte.map_or(word.clone(), |byte| format!("byte {byte} of {word}")))
         });
         match (self.expression(slot, depth), written) {
             (Some(expression), Some(_)) if expression.len() <= SHORT => expression,

@@ -1,7 +1,7 @@
 //! Runs the clock over the parsed trace, so that each chip learns when its words were last touched.
 
 use optiprof_chip::{Bundle, Slot};
-use optiprof_program::Reg;
+use optiprof_program::{Instruction, Item, Reg, System};
 use rustc_hash::FxHashMap;
 
 use crate::lift::{Lifted, Place};
@@ -92,6 +92,16 @@ impl<'a> Clock<'a> {
         }
     }
 
+    /// An extension's first three operands are registers, unless it has fewer. Taking one too many only loses a fact.
+    fn registers_of(&self, item: &Item) -> [Option<Reg>; 3] {
+        match (item.instruction, self.trace.program.bus_row(item.pc)) {
+            (Instruction::System(System::Extension { .. }), Some([_, _, a, b, c, ..])) => {
+                [a, b, c].map(|pointer| (pointer < 4 * 32).then_some(Reg(pointer as u8 / 4)))
+            }
+            (instruction, _) => instruction.registers(),
+        }
+    }
+
     /// Stock instructions take up to three ticks each. The noise keeps facts from depending on how many.
     fn stock_block(&mut self, position: Position) {
         self.hand_over(Default::default());
@@ -99,7 +109,7 @@ impl<'a> Clock<'a> {
         for item in &self.trace.blocks[self.trace.ids[position as usize]].items {
             let time = |salt: u32| self.now + i64::from(noise(position, item.pc + salt) % 3);
             let times = [0, 1, 2, 3].map(time);
-            for (register, time) in item.instruction.registers().into_iter().zip(times) {
+            for (register, time) in self.registers_of(item).into_iter().zip(times) {
                 register.map(|register| self.touch(register, time));
             }
             if let Some(access) = item.instruction.accesses_memory().then(|| accesses.next()).flatten() {

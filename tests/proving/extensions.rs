@@ -169,3 +169,16 @@ fn a_guest_that_spends_its_time_in_precompiles_costs_no_more_than_stock() {
     assert!(ours.sizes.cells * 100 <= stock.sizes.cells * 105, "{ours:?} {stock:?}");
     assert!(ours.sizes.messages * 100 <= stock.sizes.messages * 105, "{ours:?} {stock:?}");
 }
+
+#[test]
+fn no_chip_takes_an_extensions_register_for_untouched() {
+    // Both registers are last written by one row, and the permutation then reads just one of them.
+    let body = "addi x11, x0, 300; again: addi x6, x6, 0; addi x12, x12, 1; keccakf x6, x0, x0
+                add x13, x6, x12; keccakf x7, x0, x0; bne x12, x11, again";
+    let (program, parameters) = (program_of(body), parameters_with_height(HEIGHT));
+    let (set, input) = (train(&program, [input(1), input(1)]), input(1));
+    let instructions = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap().instructions;
+    let meter = Meter::new(&program, &parameters, SegmentLimits::new(&program.config, &parameters, 12).unwrap());
+    let tally = meter.unwrap().optimised(&set, &input, instructions, &|_| {}, &mut |_, _| {}).unwrap().tally;
+    assert!(20 * tally.hit > 19 * tally.attempted, "{tally:?}");
+}
