@@ -26,16 +26,16 @@ pub enum Error {
     Run { name: String, cause: RunError },
     #[error("cannot write {}: {cause}. Check the path, its permissions and the free space", path.display())]
     Write { path: PathBuf, cause: io::Error },
-    #[error("{} has no profile. Run `optiprof record GUEST --input PATH`, or name another folder with --dir", .0.display())]
+    #[error("the folder {} has no profile. Run `optiprof record --input PATH`, or go to where you ran it, or name its folder with --dir", .0.display())]
     NoProfile(PathBuf),
-    #[error("{} has no chips. Run `optiprof synthesize`, or name another folder with --dir", .0.display())]
+    #[error("the folder {} has no chips. Run `optiprof synthesize`, or name another folder with --dir", .0.display())]
     NoChips(PathBuf),
-    #[error("there is no chip set {id:?}. The sets are the folders in {}", sets.display())]
+    #[error("there is no chip set {id:?} in {}. Run `optiprof sets` to list them", sets.display())]
     NoSuchSet { id: String, sets: PathBuf },
-    #[error("{} has changed since it was profiled, so the profile and chips are for another build. Run `optiprof record` and `optiprof synthesize` again", .0.display())]
+    #[error("{} has changed since it was profiled, so the profile and chips are for another build. Run `optiprof record` and `optiprof synthesize` again, or name a set of the earlier build with --set", .0.display())]
     SourceChanged(PathBuf),
     #[error(
-        "the chips were made for another build or configuration of the guest than the profile. Run `optiprof synthesize` again"
+        "the chips were made for another build or configuration of the guest than the profile. Run `optiprof synthesize` again, or name the earlier set with --set"
     )]
     StaleChips,
     #[error("{} is damaged: {reason}. Restore it, or run `optiprof record` and `optiprof synthesize` again", path.display())]

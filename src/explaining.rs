@@ -62,10 +62,18 @@ impl Set {
     ) -> Result<T, Error> {
         let (guest, profile) = (self.guest()?, knowledge.profile.as_ref().map(|(profile, outlook)| (profile, outlook)));
         let (observation, basis) = match (&knowledge.measured, profile) {
-            (Some(Measured { observation, runs, .. }), _) => {
-                let profiled = runs.iter().filter(|run| profile.is_some_and(|(profile, _)| profile.has(&run.digest)));
+            (Some(Measured { observation, runs, figures, .. }), _) => {
                 let inputs = runs.iter().map(|run| run.name.clone()).collect();
-                (observation, Basis::Measured { inputs, profiled: profiled.count() })
+                let parts = figures["parts"]["optimised"].as_object().into_iter().flat_map(|parts| parts.values());
+                let whole_cost = parts.filter_map(|part| part["cost"].as_f64()).sum();
+                (
+                    observation,
+                    Basis::Measured {
+                        inputs,
+                        profiled: figures["profiled_inputs"].as_u64().unwrap_or_default(),
+                        whole_cost,
+                    },
+                )
             }
             (None, Some((_, outlook))) => (&Observation::from(outlook.ledger.clone()), Basis::Estimated),
             (None, None) => {

@@ -10,7 +10,7 @@ use optiprof_prover::{Measurement, Meter, Parts};
 use serde::Serialize;
 
 use crate::measured::Measured;
-use crate::{Error, Failure, Input, Inputs, Listener, Progress, Set, Stage};
+use crate::{Error, Failure, Input, Inputs, Listener, Progress, Set, Stage, Workspace};
 
 /// Stock divided by optimised.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -39,6 +39,8 @@ pub struct Figures {
     #[serde(flatten)]
     pub total: Summary,
     pub drift: Drift,
+    /// How many of the inputs are in the profile, which flatters the chips.
+    pub profiled_inputs: usize,
     pub parts: Split,
     pub chips: usize,
     /// The set ignores what a proof can hold.
@@ -138,9 +140,11 @@ impl Set {
         let runs: Vec<_> = inputs.iter().map(|input| [&input.stock, &input.optimised]).collect();
         let [stock, optimised] = [0, 1].map(|side| runs.iter().map(|run| run[side].parts).sum());
         let observation = observation.into_inner().unwrap();
+        let profiled = self.workspace.as_ref().map(Workspace::profiled).unwrap_or_default();
         let figures = Figures {
             total: Summary::of(&runs),
             drift: observation.drift(chips, &guest.elf),
+            profiled_inputs: inputs.iter().filter(|input| profiled.contains(&input.digest)).count(),
             parts: Split { stock, optimised },
             chips: chips.chips.len(),
             unbounded: self.manifest.options.unbounded,

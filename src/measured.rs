@@ -1,6 +1,6 @@
-//! The last measurement, which a workspace keeps so that `explain` and `report` need no inputs.
+//! Each set's last measurement, which a workspace keeps so that `explain` and `report` need no inputs.
 //!
-//! It is a cache. One that another set or another version left, or that is damaged, is as good as none.
+//! It is a cache. One that another version left, or that is damaged, is as good as none.
 
 use std::path::PathBuf;
 
@@ -13,7 +13,7 @@ use crate::files::{Lock, Readers};
 use crate::{Figures, InputFormat, Inputs, Listener, Progress, Set, stored};
 
 const FOLDER: &str = "measured";
-const FILE: &str = "optiprof-measurement.json";
+const FILE: &str = "measurement.json";
 /// Of the file's contents, and of the version that wrote them.
 const SEAL: &str = "seal";
 
@@ -71,23 +71,21 @@ impl Set {
     /// A measurement is still a result where it cannot be kept, as in a folder that is read-only.
     pub(crate) fn keep(&self, measured: &Measured, listener: Listener) {
         let Some(workspace) = self.workspace.as_ref().filter(|_| self.without.is_empty()) else { return };
-        let (folder, bytes) = (workspace.folder.join(FOLDER), serde_json::to_vec(measured).expect("it is plain data"));
-        let kept = if folder.exists() && !folder.join(FILE).exists() {
-            Err(crate::Error::Foreign(folder))
-        } else {
-            let seal = seal(&bytes);
-            Lock::beside(&folder)
-                .and_then(|lock| lock.replace_folder(Readers::Owner, &[(FILE, &bytes), (SEAL, seal.as_bytes())]))
-        };
+        let (folder, bytes) =
+            (workspace.folder.join(FOLDER).join(self.id()), serde_json::to_vec(measured).expect("it is plain data"));
+        let seal = seal(&bytes);
+        let kept = Lock::beside(&folder)
+            .and_then(|lock| lock.replace_folder(Readers::Owner, &[(FILE, &bytes), (SEAL, seal.as_bytes())]));
         if let Err(error) = kept {
             listener(Progress::Warning(format!("`explain` and `report` will need --input, since {error}")));
         }
     }
 
     pub(crate) fn last_measured(&self) -> Option<Measured> {
-        let folder = self.workspace.as_ref()?.folder.join(FOLDER);
+        let folder = self.workspace.as_ref()?.folder.join(FOLDER).join(self.id());
         let [bytes, found] = [FILE, SEAL].map(|name| stored::read(&folder.join(name), stored::MEASURED).ok());
         let bytes = bytes.filter(|bytes| found == Some(seal(bytes).into_bytes()))?;
-        serde_json::from_slice::<Measured>(&bytes).ok().filter(|measured| measured.set == self.id())
+        let (measured, chips): (Measured, _) = (serde_json::from_slice(&bytes).ok()?, self.chips().ok()?);
+        (measured.set == self.id() && measured.observation.fits(chips)).then_some(measured)
     }
 }

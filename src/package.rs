@@ -56,7 +56,15 @@ impl GuestFiles {
         let build =
             format!("Run `cargo openvm build{}` in {}", target.options(), manifest.with_file_name("").display());
         if !elf.is_file() {
-            return Err(Error::Usage(format!("the guest has not been built: there is no {}. {build}", elf.display())));
+            let doubt = if uses_openvm(package) {
+                String::new()
+            } else {
+                format!(", if {} is the guest: it does not depend on openvm", package.name)
+            };
+            return Err(Error::Usage(format!(
+                "the guest has not been built: there is no {}. {build}{doubt}",
+                elf.display()
+            )));
         }
         if let Some(source) = newer_source(&elf) {
             listener(Progress::Warning(format!("{} has changed since the guest was built. {build}", source.display())));
@@ -65,6 +73,10 @@ impl GuestFiles {
             config.map_or_else(|| config_beside([&manifest, package.manifest_path.as_ref()]), |path| Ok(Some(path)))?;
         Ok(Self { elf, config })
     }
+}
+
+fn uses_openvm(package: &Package) -> bool {
+    package.dependencies.iter().any(|dependency| dependency.name == "openvm")
 }
 
 fn manifest_of(guest: &Path) -> Result<PathBuf, Error> {
@@ -93,6 +105,10 @@ impl Target {
         };
         let mut found = executables(&Vec::from_iter(members.iter().copied().filter(in_scope)));
         found.retain(|(_, name)| wanted.as_ref().is_none_or(|wanted| wanted == name));
+        // A workspace usually has a host beside its guest.
+        if found.iter().any(|(package, _)| uses_openvm(package)) {
+            found.retain(|(package, _)| uses_openvm(package));
+        }
         let (problem, choices) = match found[..] {
             [only] => return Ok(only),
             [] => {

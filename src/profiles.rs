@@ -1,6 +1,6 @@
 //! The profile's folder.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use optiprof_profiler::{Profile, TABLES};
@@ -19,6 +19,7 @@ pub struct Recording {
 }
 
 /// Where a guest and its configuration came from, so that a rebuild is noticed.
+#[derive(Default)]
 pub struct Sources(PathBuf, Option<PathBuf>);
 
 impl Sources {
@@ -26,16 +27,18 @@ impl Sources {
         Self(stored::absolute(elf), config.map(stored::absolute))
     }
 
-    pub fn stored(folder: &Path) -> Result<Option<Self>, Error> {
-        Ok(ProfileManifest::load(folder)?.map(|manifest| Self(manifest.guest_path, manifest.config_path)))
+    /// With no profile they name nothing, since another machine's paths mean nothing here.
+    pub fn stored(folder: &Path) -> Result<Self, Error> {
+        Ok(ProfileManifest::load(folder)?
+            .map(|manifest| Self(manifest.guest_path, manifest.config_path))
+            .unwrap_or_default())
     }
 }
 
 impl Recording {
     /// The profile in `folder`, if there is one, whatever has become of its sources.
-    pub fn load(folder: &Path) -> Result<Option<(Self, Sources)>, Error> {
-        let Some(manifest) = ProfileManifest::load(folder)? else { return Ok(None) };
-        Ok(Some((Self::with(folder, &manifest)?, Sources(manifest.guest_path, manifest.config_path))))
+    pub fn load(folder: &Path) -> Result<Option<Self>, Error> {
+        ProfileManifest::load(folder)?.map(|manifest| Self::with(folder, &manifest)).transpose()
     }
 
     fn with(folder: &Path, manifest: &ProfileManifest) -> Result<Self, Error> {
@@ -63,6 +66,17 @@ impl Workspace {
         Recording::with(&self.profile_folder(), &manifest)
     }
 
+    /// The digests of the profile's inputs, as far as it can be read.
+    pub(crate) fn profiled(&self) -> BTreeSet<String> {
+        let table = stored::read(&self.profile_folder().join(TABLES[0]), stored::TABLE).ok();
+        table
+            .and_then(|table| Profile::runs_in(table).ok())
+            .into_iter()
+            .flatten()
+            .filter_map(|run| run.digest)
+            .collect()
+    }
+
     /// The stored profile, if there is one and it is of this guest. The caller holds the folder still.
     pub(crate) fn profile_of(&self, guest: &Guest) -> Result<Option<Profile>, Error> {
         let folder = self.profile_folder();
@@ -82,20 +96,26 @@ impl Workspace {
         }
     }
 
-    /// Returns the whole profile. What it extends is read under the lock, so that no other command's runs are lost.
+    /// Returns the whole profile, and how many of its runs are new. What it extends is read under the lock, so that
+    /// no other command's runs are lost.
     pub(crate) fn store_profile(
         &self,
         new: Recording,
         sources: Sources,
         addition: Addition,
-    ) -> Result<Recording, Error> {
+    ) -> Result<(Recording, usize), Error> {
         let Recording { guest, profile: added } = new;
         if !self.folder.join(GIT_IGNORE).exists() {
             files::write(&self.folder.join(GIT_IGNORE), format!("/{PROFILE}/\n{DRAFT}*\n").as_bytes())?;
         }
         let lock = files::Lock::beside(&self.profile_folder())?;
         let mut profile = if addition.append { self.profile_to_extend(&guest)? } else { Profile::default() };
-        profile.merge(added, addition.weight)?;
+        let before = profile.runs.len();
+        // Another command may have added the same inputs meanwhile.
+        if added.runs_among(&profile.digests()) < added.runs.len() {
+            profile.merge(added, addition.weight)?;
+        }
+        let new_runs = profile.runs.len() - before;
         let tables = profile.to_tables();
         let tables = TABLES.into_iter().zip(tables.iter().map(Vec::as_slice));
         let manifest = manifest::to_bytes(&ProfileManifest {
@@ -107,6 +127,6 @@ impl Workspace {
         });
         let contents = [(manifest::FILE, &manifest[..])].into_iter().chain(tables).chain(guest.copy());
         lock.replace_folder(Readers::Owner, &Vec::from_iter(contents))?;
-        Ok(Recording { guest, profile })
+        Ok((Recording { guest, profile }, new_runs))
     }
 }

@@ -16,6 +16,8 @@ pub enum Progress {
     Allowance(u64),
     /// Something that is probably a mistake, and does not stop the job.
     Warning(String),
+    /// Something worth knowing before a long wait.
+    Note(String),
 }
 
 /// A part of a job.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use optiprof_profiler::{Profile, Recorder};
+use optiprof_profiler::{Profile, record_each};
 use serde::Serialize;
 
 use crate::guest::Guest;
@@ -85,19 +85,18 @@ impl Workspace {
             let _still = files::hold_still(&self.folder);
             self.profile_to_extend(&guest)
         });
-        let earlier = Profile { runs: earlier.transpose()?.unwrap_or_default().runs, ..Profile::default() };
+        let known = earlier.transpose()?.unwrap_or_default().digests();
         let is_new = |input: &Input| {
-            let is_known = addition.append && earlier.has(&input.digest());
+            let is_known = addition.append && known.contains(&input.digest());
             if is_known {
                 listener(Progress::Warning(format!("{} is in the profile already, and keeps its weight", input.name)));
             }
             !is_known
         };
         listener(Progress::Stage(Stage::Recording, Some(inputs.runs() as u64)));
-        let (started, first_seed) = (Instant::now(), earlier.runs.len() as u32);
-        let recorder = Recorder { program: &guest.program, max_instructions: inputs.max_instructions, first_seed };
+        let (started, advance) = (Instant::now(), |runs| listener(Progress::Advance(runs)));
         let load = |run| inputs.load(run).map(|input| Some(input).filter(is_new));
-        let (profile, errors) = recorder.record(inputs.runs(), load, |runs| listener(Progress::Advance(runs)));
+        let (profile, errors) = record_each(&guest.program, inputs.runs(), load, inputs.max_instructions, advance);
         let failed =
             errors.into_iter().map(|(run, error)| Failure { name: inputs.name(run), error: error.to_string() });
         let failed = Vec::from_iter(failed);
@@ -116,27 +115,27 @@ impl Workspace {
         self.check_ours()?;
         let (started, mut others) = (Instant::now(), folders.iter().map(|folder| load_other(folder)));
         let nothing = || Error::Usage("there is no profile to merge. Name their folders".to_owned());
-        let (Recording { guest, profile }, sources) = others.next().ok_or_else(nothing)??;
-        let (own, sources) = {
+        let Recording { guest, profile } = others.next().ok_or_else(nothing)??;
+        let (mut known, sources) = {
             let _still = files::hold_still(&self.folder);
-            (self.profile_to_extend(&guest)?, Sources::stored(&self.profile_folder())?.unwrap_or(sources))
+            (self.profile_to_extend(&guest)?.digests(), Sources::stored(&self.profile_folder())?)
         };
-        let of_the_guest = others.zip(&folders[1..]).map(|(other, folder)| match other?.0 {
+        let of_the_guest = others.zip(&folders[1..]).map(|(other, folder)| match other? {
             other if other.guest.digests == guest.digests => Ok(other.profile),
             _ => Err(Error::OtherGuest([folder.clone(), folders[0].clone()].map(|path| path.display().to_string()))),
         });
         let mut merged = Profile::default();
         for (profile, folder) in [Ok(profile)].into_iter().chain(of_the_guest).zip(folders) {
             let profile = profile?;
-            let digests = profile.runs.iter().filter_map(|run| run.digest.as_deref());
-            let known = digests.filter(|digest| own.has(digest) || merged.has(digest)).count();
+            let repeated = profile.runs_among(&known);
             let warn = |what: String| listener(Progress::Warning(format!("{}: {what}", folder.display())));
-            if known == profile.runs.len() {
+            if repeated == profile.runs.len() {
                 warn("all its inputs are in the profile already, so it is left out".to_owned());
                 continue;
-            } else if known > 0 {
-                warn(format!("{known} of its inputs were in the profile already, and now count again"));
+            } else if repeated > 0 {
+                warn(format!("{repeated} of its inputs were in the profile already, and now count again"));
             }
+            known.extend(profile.digests());
             merged.merge(profile, 1)?;
         }
         Ok(self.add(Recording { guest, profile: merged }, sources, Addition { append: true, weight }, started)?.1)
@@ -150,16 +149,16 @@ impl Workspace {
         addition: Addition,
         started: Instant,
     ) -> Result<(Recording, Recorded), Error> {
-        let (runs, instructions, seconds) =
-            (new.profile.runs.len(), new.profile.instructions(), started.elapsed().as_secs_f64());
-        let whole = self.store_profile(new, sources, addition)?;
+        let seconds = started.elapsed().as_secs_f64();
+        let (whole, runs) = self.store_profile(new, sources, addition)?;
+        let instructions = whole.profile.runs.iter().rev().take(runs).map(|run| run.instructions).sum();
         let (total_runs, windows) = (whole.profile.runs.len(), whole.profile.windows.len());
         let profile = self.profile_folder();
         Ok((whole, Recorded { runs, instructions, total_runs, windows, seconds, profile, failed: Vec::new() }))
     }
 }
 
-fn load_other(folder: &Path) -> Result<(Recording, Sources), Error> {
+fn load_other(folder: &Path) -> Result<Recording, Error> {
     let inner = folder.join(PROFILE);
     let _still = files::hold_still(folder);
     let is_profile = |folder: &&Path| folder.join(optiprof_profiler::TABLES[0]).exists();

@@ -58,6 +58,10 @@ impl Set {
             let plainer = plainer_options(own).filter(|_| is_whole);
             let inputs = given.cloned().or_else(|| measured.as_ref().filter(|_| is_whole).and_then(Measured::inputs));
             for options in plainer {
+                listener(Progress::Note(format!(
+                    "making a set for the ladder's rung {:?}, which --no-ladder skips",
+                    rung_name(&options)
+                )));
                 listener(Progress::Stage(Stage::ChoosingChips, Some(PROGRESS_STEPS as u64)));
                 let chips = synthesize(program, profile, &options, &|| listener(Progress::Advance(1)));
                 estimated |= inputs.is_none();

@@ -42,6 +42,8 @@ pub struct Synthesized {
     /// The part of `seconds` that went to checking the chips.
     pub check_seconds: f64,
     pub folder: PathBuf,
+    /// The set that was the current one until now, if that is another.
+    pub previous: Option<String>,
 }
 
 impl Default for Settings {
@@ -118,7 +120,18 @@ impl Workspace {
         } else {
             files::Lock::beside(&folder)?.replace_folder(files::Readers::Anyone, &contents)?;
         }
+        let previous = SetManifest::load(&self.folder).ok().flatten().filter(|previous| previous.id != manifest.id);
         files::write(&self.folder.join(manifest::FILE), &manifest_file)?;
+        if let Some(previous) = previous.as_ref().filter(|previous| previous.digests == manifest.digests)
+            && previous.parameters != manifest.parameters
+        {
+            listener(Progress::Warning(format!(
+                "set {} has other proof parameters, so the executable's commitment is not what it was. To keep that, run \
+                 `synthesize` with its --log-stacked-height, which is {}",
+                previous.id,
+                previous.parameters.log_stacked_height()
+            )));
+        }
         Ok(Synthesized {
             set: manifest.id,
             chips: chips.chips.len(),
@@ -132,6 +145,7 @@ impl Workspace {
             seconds: started.elapsed().as_secs_f64(),
             check_seconds,
             folder,
+            previous: previous.map(|previous| previous.id),
         })
     }
 }

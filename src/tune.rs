@@ -114,7 +114,13 @@ impl Workspace {
                 set.prove(&input, job, listener)
             };
             // The second prover finds its memory already mapped, and that favour goes to the baseline.
-            let (optimised, stock) = (prove(Vm::Optimised)?, prove(Vm::Stock)?);
+            let optimised = prove(Vm::Optimised)?;
+            listener(Progress::Note(format!(
+                "the chips are saved. They give {:.1}x fewer RISC-V cells, and have proved {} in {:.1} s. Stock may take \
+                 thirty times as long. Ctrl-C loses only that race, and --no-prove skips both proofs",
+                figures.total.factors.riscv_cells, input.name, optimised.seconds
+            )));
+            let stock = prove(Vm::Stock)?;
             Ok::<_, Error>(Race {
                 input: input.name.clone(),
                 speedup: stock.seconds / optimised.seconds,

@@ -33,7 +33,7 @@ impl Workspace {
     }
 
     /// The folder is one set's own, as it is published.
-    fn is_one_set(&self) -> bool {
+    pub(crate) fn is_one_set(&self) -> bool {
         let has = |name| self.folder.join(name).exists();
         has(manifest::FILE) && (has(APP_KEY) || has(CHIPS)) && !self.sets_folder().exists()
     }

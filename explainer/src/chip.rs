@@ -83,7 +83,7 @@ impl Explainer<'_> {
     pub(crate) fn summary(&self, number: usize) -> ChipSummary {
         let (chips, entry) = (&self.evidence.set.chips, &self.evidence.observation.ledger.chips[number]);
         let (chip, row, rows) = (&chips[number], self.accounts.rows[number], entry.rows.iter().sum::<u64>());
-        let is_twin = chips[..number].last().is_some_and(|bold| bold.sites().eq(chip.sites()));
+
         let (row_cost, is_bridge) = (row.own + row.bridges, chip.bridge().is_some());
         let site = chip.sites().nth(self.evidence.observation.main_site(number));
         let pc = site.map_or(0, |(_, path)| path[0].pc);
@@ -93,7 +93,7 @@ impl Explainer<'_> {
             kind: match chip.site_count() {
                 _ if is_bridge => "bridge",
                 _ if chip.is_tile() => "tile",
-                _ if is_twin => "twin",
+                _ if self.is_twin(number) => "twin",
                 1 => "path",
                 _ => "family",
             },
@@ -114,6 +114,12 @@ impl Explainer<'_> {
             expected_hit_rate: chip.expected_hit_rate.into(),
             hit_rate: self.held(rows + entry.misses, entry.misses),
         }
+    }
+
+    /// Whether there is such a chip, and it proves what the one before it does.
+    pub(crate) fn is_twin(&self, number: usize) -> bool {
+        let pair = number.checked_sub(1).and_then(|bold| self.evidence.set.chips.get(bold..=number));
+        pair.is_some_and(|pair| pair[0].sites().eq(pair[1].sites()))
     }
 
     fn held(&self, tries: u64, misses: u64) -> Option<f64> {

@@ -10,7 +10,7 @@ use serde::{Serialize, Serializer};
 
 use crate::accounts::Costs;
 use crate::assembly::disassemble;
-use crate::{ChipSummary, Explainer, FunctionCost};
+use crate::{Basis, ChipSummary, Explainer, FunctionCost};
 
 #[derive(Debug, Serialize)]
 pub struct CodeExplanation {
@@ -155,34 +155,39 @@ impl Explainer<'_> {
             pc,
             line: self.symbols.line(pc),
             instruction: None,
-            executions: ranges
-                .iter()
-                .flat_map(|range| ledger.executions.range(range.clone()))
-                .map(|count| count.1)
-                .sum(),
+            executions: ranges.iter().map(|range| self.executions(range.clone())).sum(),
             chips,
             stretches,
         }
     }
 
+    /// Exact, even where the costs are an estimate from a sample.
+    fn executions(&self, pcs: Range<u32>) -> u64 {
+        match self.evidence.profile.filter(|_| self.evidence.basis == Basis::Estimated) {
+            Some((profile, _)) => profile.cells.range(pcs).map(|(_, cells)| cells.executions).sum(),
+            None => self.evidence.observation.ledger.executions.range(pcs).map(|(_, count)| count).sum(),
+        }
+    }
+
+    /// How many runs of the instruction the chip has lost to misses, unless a twin is there to take them.
+    fn misses_at(&self, number: usize, pc: u32) -> u64 {
+        let failures = self.evidence.observation.failures.get(&number).filter(|_| !self.is_twin(number + 1));
+        let sites = self.evidence.set.chips[number].sites().zip(failures.iter().flat_map(|failures| &failures.sites));
+        sites.map(|((_, path), misses)| misses * path.iter().filter(|item| item.pc == pc).count() as u64).sum()
+    }
+
     /// Why the instruction runs on a stock chip when it does.
     pub(crate) fn reason(&self, pc: u32) -> Reason {
-        let (set, entries) = (self.evidence.set, &self.evidence.observation.ledger.chips);
+        let (set, ledger) = (self.evidence.set, &self.evidence.observation.ledger);
         let covering = (0..set.chips.len()).filter(|&chip| set.chips[chip].pcs.contains(&pc));
-        let busiest = covering.max_by_key(|&chip| (entries[chip].misses, entries[chip].rows.iter().sum::<u64>()));
-        let stock_rows = self.evidence.observation.ledger.stock_rows.get(&pc).copied().unwrap_or_default();
-        match (self.evidence.program.at(pc), busiest, self.evidence.profile) {
+        let blamed =
+            covering.map(|chip| (self.misses_at(chip, pc), ledger.chips[chip].rows.iter().sum::<u64>(), chip)).max();
+        let stock_rows = ledger.stock_rows.get(&pc).copied().unwrap_or_default();
+        match (self.evidence.program.at(pc), blamed, self.evidence.profile) {
             (Instruction::System(System::Extension { .. }), ..) => Reason::Extension,
             (Instruction::System(_), ..) => Reason::System,
-            (_, Some(chip), _) => {
-                // A long path may hold the instruction many times.
-                let times = set.chips[chip].path.iter().filter(|item| item.pc == pc).count().max(1) as u64;
-                if 2 * times * entries[chip].misses > stock_rows {
-                    Reason::Missed { chip }
-                } else {
-                    Reason::OtherPath { chip }
-                }
-            }
+            (_, Some((misses, _, chip)), _) if misses > stock_rows / 2 => Reason::Missed { chip },
+            (_, Some((.., chip)), _) => Reason::OtherPath { chip },
             (_, _, None) => Reason::NoProfile,
             (_, _, Some((profile, _))) if !profile.cells.contains_key(&pc) => Reason::NotProfiled,
             (_, _, Some((_, outlook))) if !outlook.ledger.executions.contains_key(&pc) => Reason::NotSampled,

@@ -49,8 +49,8 @@ pub enum Unknown {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Basis {
-    /// Runs of these inputs, of which so many are in the profile.
-    Measured { inputs: Vec<String>, profiled: usize },
+    /// Runs of these inputs, of which so many are in the profile, and what their proofs cost in all.
+    Measured { inputs: Vec<String>, profiled: u64, whole_cost: f64 },
     /// The profile's windows, as if every fact held.
     Estimated,
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use optiprof_chip::ChipSet;
+use optiprof_chip::{Chip, ChipSet};
 use optiprof_fallback::Ledger;
 use serde::{Deserialize, Serialize};
 
@@ -97,6 +97,17 @@ impl From<Ledger> for Observation {
 impl Observation {
     pub fn new(set: &ChipSet) -> Self {
         Ledger::new(set).into()
+    }
+
+    /// Whether it has a count for each of the set's chips, sites and claims.
+    pub fn fits(&self, set: &ChipSet) -> bool {
+        let failures_fit = |(&chip, Failures { claims: counts, sites }): (&usize, &Failures)| {
+            set.chips
+                .get(chip)
+                .is_some_and(|chip| (claims(chip).len() + 1, chip.site_count()) == (counts.len(), sites.len()))
+        };
+        self.ledger.chips.iter().map(|entry| entry.rows.len()).eq(set.chips.iter().map(Chip::site_count))
+            && self.failures.iter().all(failures_fit)
     }
 
     /// Both must be of one set.

@@ -46,7 +46,8 @@ pub fn origins(chip: &Chip, site: usize, path: &[Item]) -> Vec<Option<Origin>> {
         let part = |word: i64| origin.byte.map_or(word, |byte| word >> (8 * byte) & 0xff);
         let values = results.each_ref().map(|results| part(results[origin.position]));
         // Flags and constants would agree by chance.
-        if values.iter().any(|&value| !matches!(value, 0 | 1 | 0xff) && value != values[0]) { positions.insert(values, origin);
+        if values.iter().any(|&value| !matches!(value, 0 | 1 | 0xff) && value != values[0]) {
+            positions.insert(values, origin);
         }
     }
     (0..chip.steps.len()).map(|slot| positions.get(&slots.each_ref().map(|slots| slots[slot])).copied()).collect()

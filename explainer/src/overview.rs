@@ -7,6 +7,9 @@ use serde::Serialize;
 use crate::accounts::Costs;
 use crate::{ChipSummary, Explainer, Reason, ratio};
 
+/// With less of a function's cost on stock chips, a reason would be taken for that of all its cost.
+const WORTH_A_REASON: f64 = 0.05;
+
 #[derive(Debug, Serialize)]
 pub struct Overview {
     /// Of all the RV32IM instructions.
@@ -52,9 +55,10 @@ impl Explainer<'_> {
                 (*most, *costliest) = (costs.on_stock, Some(pc));
             }
         }
-        let functions = functions
-            .into_iter()
-            .map(|(name, (costs, _, costliest))| self.function_cost(name, costs, costliest.map(|pc| self.reason(pc))));
+        let functions = functions.into_iter().map(|(name, (costs, _, costliest))| {
+            let costliest = costliest.filter(|_| costs.on_stock >= WORTH_A_REASON * costs.after());
+            self.function_cost(name, costs, costliest.map(|pc| self.reason(pc)))
+        });
         let mut functions: Vec<_> = functions.collect();
         functions.sort_by(|a, b| b.after.total_cmp(&a.after));
         functions

@@ -58,10 +58,14 @@ impl<'a> Symbols<'a> {
     /// The names that are `text` or end in it, or else those that hold it. A symbol or a full name serves too.
     pub fn matching(&self, text: &str) -> Vec<&str> {
         let (text, end) = (format!("{:#}", rustc_demangle::demangle(text)), format!("::{text}"));
-        let tests: [&dyn Fn(&str) -> bool; 2] =
-            [&|name| name == text || name.ends_with(&end), &|name| name.contains(&text)];
+        let is = |name: &str| name == text || name.ends_with(&end);
+        let tests: [&dyn Fn(&&Function) -> bool; 3] = [
+            &|function| is(&function.name) || is(&function.full_name),
+            &|function| function.name.contains(&text),
+            &|function| function.full_name.contains(&text),
+        ];
         let mut found = tests.into_iter().map(|test| {
-            let functions = self.functions.iter().filter(|function| test(&function.name) || test(&function.full_name));
+            let functions = self.functions.iter().filter(test);
             BTreeSet::from_iter(functions.map(|function| function.name.as_str()))
         });
         Vec::from_iter(found.find(|names| !names.is_empty()).unwrap_or_default())
@@ -71,7 +75,7 @@ impl<'a> Symbols<'a> {
     pub fn line(&self, pc: u32) -> Option<String> {
         let mut frames = self.lines.as_ref()?.find_frames(pc.into()).skip_all_loads().ok()?;
         let places = std::iter::from_fn(|| frames.next().ok().flatten()).filter_map(|frame| frame.location);
-        places.filter_map(|place| Some(format!("{}:{}", place.file?, place.line?))).last()
+        places.filter_map(|place| Some(format!("{}:{}", from_package(place.file?), place.line?))).last()
     }
 }
 
@@ -94,4 +98,10 @@ fn shortened(name: &str) -> String {
         }
     }
     levels.concat()
+}
+
+/// A source file's path from its package's folder on. What is above that is long, and names a user's home.
+fn from_package(path: &str) -> &str {
+    let package = path.rfind("/src/").and_then(|end| path[..end].rfind('/'));
+    package.map_or(path, |slash| &path[slash + 1..])
 }

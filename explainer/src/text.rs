@@ -15,7 +15,14 @@ const NO_LINES: &str = "The guest has no source lines here. For those, build it 
 impl Explanation {
     /// With about `limit` lines of each list, or else all. A path gets more, and a circuit fewer.
     pub fn text(&self, limit: Option<usize>) -> String {
-        format!("{}\n{}", self.subject.text(limit), self.basis.text())
+        let rest = match (&self.subject, &self.basis) {
+            (Subject::Overview(overview), &Basis::Measured { whole_cost, .. }) => format!(
+                "\nThose are {} of what the proofs now cost. `measure` and `report` show the rest: memory, tables, padding and precompiles.",
+                share(ratio(overview.total.after, whole_cost))
+            ),
+            _ => String::new(),
+        };
+        format!("{}\n{}{rest}", self.subject.text(limit), self.basis.text())
     }
 }
 
@@ -36,7 +43,7 @@ impl Basis {
             Self::Estimated => format!(
                 "Estimated from the profile, as if every fact held. For real counts, add --input with inputs that were not profiled. {unit}"
             ),
-            Self::Measured { inputs, profiled } => {
+            Self::Measured { inputs, profiled, .. } => {
                 let note = if *profiled > 0 {
                     format!(", {profiled} of them profiled, which flatters the chips")
                 } else {
@@ -120,7 +127,7 @@ impl Writer {
     }
 
     fn overview(&self, Overview { total, chips, functions }: &Overview) -> String {
-        let titles = ["share", "cost", "factor", "on stock", "reason", "function"];
+        let titles = ["share", "cost", "factor", "on stock", "why on stock", "function"];
         let left = self.list("The costliest code that is left:", (">>>><<", &titles), functions, |_, function| {
             vec![
                 percent(function.share),
@@ -145,6 +152,9 @@ impl Writer {
         let head = printable(&format!("{what}{}, at {:#x}{line}", code.cost.name, code.pc));
         let runs = match code.executions {
             0 => "It did not run.\n".to_owned(),
+            runs if code.cost.before == 0.0 => {
+                format!("{} instructions ran, of which none counts here.\n", count(runs as f64))
+            }
             runs => format!(
                 "{} instructions ran, with {} of the cost that is left.\n{}",
                 count(runs as f64),
@@ -166,7 +176,10 @@ impl Writer {
                 stretch.line.clone().unwrap_or_default(),
             ]
         });
-        format!("{head}\n{runs}{reason}{}{stretches}", self.chips("Chips that come through it:", &code.chips))
+        format!(
+            "{head}\n{runs}{reason}{}{stretches}",
+            self.chips("Chips that come through it, with their figures for the whole program:", &code.chips)
+        )
     }
 
     fn chip(&self, ChipExplanation { summary, carried, places, path, guard, circuit }: &ChipExplanation) -> String {

@@ -3,6 +3,8 @@
 //! `a0` is the register as the row finds it, `[sp + 8]` a word of memory, `a3@12` what instruction 12 of the path
 //! writes to `a3`, and `v57` a value that has no shorter name.
 
+use std::collections::HashMap;
+
 use optiprof_chip::{Chip, Linear, Slot, Step};
 use optiprof_program::{AluOp, Item, Reg, Space};
 
@@ -18,6 +20,8 @@ pub struct Values<'a> {
     pub path: &'a [Item],
     site: usize,
     origins: Vec<Option<Origin>>,
+    /// By pointer.
+    first_reads: HashMap<Slot, Slot>,
 }
 
 /// Neighbouring bits of one value.
@@ -31,7 +35,11 @@ struct Field {
 impl<'a> Values<'a> {
     pub fn new(chip: &'a Chip, site: usize) -> Self {
         let path = chip.sites().nth(site).map_or(&[][..], |(_, path)| path);
-        Self { chip, path, site, origins: origins(chip, site, path) }
+        let reads = chip.steps.iter().enumerate().rev().filter_map(|(slot, step)| match *step {
+            Step::Read { space: Space::Memory, pointer, .. } => Some((pointer, Slot(slot as u32))),
+            _ => None,
+        });
+        Self { chip, path, site, origins: origins(chip, site, path), first_reads: reads.collect() }
     }
 
     pub fn step(&self, slot: Slot) -> &'a Step {
@@ -54,8 +62,8 @@ impl<'a> Values<'a> {
 
     fn spell(&self, slot: Slot, depth: u32) -> String {
         let written = self.origins[slot.index()].and_then(|Origin { position, byte }| {
- let word = format!("{}@{position}", register(self.path[position].instruction.registers()[2]?));
- Some(byte.map_or(word.clone(), |byte| format!("byte {byte} of {word}")))
+            let word = format!("{}@{position}", register(self.path[position].instruction.registers()[2]?));
+            Some(byte.map_or(word.clone(), |byte| format!("byte {byte} of {word}")))
         });
         match (self.expression(slot, depth), written) {
             (Some(expression), Some(_)) if expression.len() <= SHORT => expression,
@@ -80,7 +88,14 @@ impl<'a> Values<'a> {
             Step::Read { space: Space::Registers, pointer, .. } => {
                 register(Reg((self.fixed(pointer)? / 4) as u8)).to_owned()
             }
-            Step::Read { pointer, .. } => format!("[{}]", self.address(pointer, inner?)),
+            Step::Read { pointer, tick, .. } => {
+                let again = if self.first_reads.get(&pointer) == Some(&slot) {
+                    String::new()
+                } else {
+                    format!(" again at tick {tick}")
+                };
+                format!("[{}]{again}", self.address(pointer, inner?))
+            }
             Step::Previous => format!("last({})", self.spell(Slot(slot.0.checked_sub(1)?), inner?)),
             Step::Alu(AluOp::Add, a, b) if self.fixed(b).is_some_and(|b| (-4096..0).contains(&(b as i32))) => {
                 format!("{} - {}", operand(a)?, -(self.fixed(b)? as i32))
@@ -90,6 +105,7 @@ impl<'a> Values<'a> {
                 None => format!("{}({}, {})", mnemonic(op), self.spell(a, inner?), self.spell(b, inner?)),
             },
             Step::Select { flag, yes, no } => format!("{} ? {} : {}", operand(flag)?, operand(yes)?, operand(no)?),
+            Step::Bits { of, .. } if depth == 0 && matches!(self.step(of), Step::Bits { .. }) => return None,
             Step::Bits { of, shift, width } => self.field(Field { of, shift, width }, depth),
             Step::Floor { of, shift } => format!("{} >> {shift}", operand(of)?),
             Step::Sum(ref linear) => self.sum(linear, inner?),

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 pub use merge::{MAX_WEIGHT, TooHeavy};
 use optiprof_program::Cpu;
-pub use record::{RecordError, Recorder, record};
+pub use record::{RecordError, record, record_each};
 pub use tables::{TABLES, TableError};
 
 /// The instructions in one window.
@@ -35,8 +35,7 @@ pub struct Run {
     pub instructions: u64,
     /// How many runs like it this one stands for.
     pub weight: u32,
-    /// Decides which of its windows are sampled.
-    pub seed: u32,
+
     /// Of the input. Earlier formats have none.
     pub digest: Option<String>,
 }

@@ -1,5 +1,7 @@
 //! Adds one profile of a program to another.
 
+use std::collections::BTreeSet;
+
 use crate::fit::MAX_INSTRUCTIONS;
 use crate::{Profile, Window};
 
@@ -20,6 +22,8 @@ impl Profile {
             return Err(TooHeavy);
         }
         let (first, times) = (self.runs.len() as u32, u64::from(weight));
+        let theirs = other.window_weights().into_iter().map(|own| own * f64::from(weight));
+        let weights = self.window_weights().into_iter().chain(theirs);
         self.runs.extend(other.runs);
         self.runs[first as usize..].iter_mut().for_each(|run| run.weight *= weight);
         for (pc, mut cells) in other.cells {
@@ -27,13 +31,19 @@ impl Profile {
             self.cells.entry(pc).or_default().merge(&cells);
         }
         other.edges.into_iter().for_each(|(edge, count)| *self.edges.entry(edge).or_default() += times * count);
-        self.windows.extend(other.windows.into_iter().map(|window| Window { run: first + window.run, ..window }));
-        self.settle_sample();
+        let (own, added) = (std::mem::take(&mut self.windows), other.windows.into_iter());
+        let windows = own.into_iter().chain(added.map(|window| Window { run: first + window.run, ..window }));
+        self.sample_from(windows.zip(weights));
         Ok(())
     }
 
-    /// Whether the input with this digest has been recorded.
-    pub fn has(&self, digest: &str) -> bool {
-        self.runs.iter().any(|run| run.digest.as_deref() == Some(digest))
+    /// How many of its runs are of inputs with these digests.
+    pub fn runs_among(&self, digests: &BTreeSet<String>) -> usize {
+        self.runs.iter().filter(|run| run.digest.as_ref().is_some_and(|digest| digests.contains(digest))).count()
+    }
+
+    /// Of the inputs that it is known to hold.
+    pub fn digests(&self) -> BTreeSet<String> {
+        self.runs.iter().filter_map(|run| run.digest.clone()).collect()
     }
 }

@@ -19,7 +19,7 @@ pub enum RecordError {
     Run { name: String, cause: RunError },
 }
 
-/// As [`Recorder::record`], but the first input that fails is an error.
+/// As [`record_each`], but the first input that fails is an error.
 pub fn record(
     program: &Program,
     count: usize,
@@ -27,61 +27,49 @@ pub fn record(
     max_instructions: u64,
     progress: impl Fn(u64) + Sync,
 ) -> Result<Profile, RecordError> {
-    let recorder = Recorder { program, max_instructions, first_seed: 0 };
-    let (profile, mut failures) = recorder.record(count, |run| load(run).map(Some), progress);
+    let (profile, mut failures) = record_each(program, count, |run| load(run).map(Some), max_instructions, progress);
     failures.pop_first().map_or(Ok(profile), |(_, error)| Err(error))
 }
 
-#[derive(Clone, Copy)]
-pub struct Recorder<'a> {
-    pub program: &'a Program,
-    pub max_instructions: u64,
-    /// The runs of the profile that this one will be added to, so that each run has a seed of its own.
-    pub first_seed: u32,
-}
-
-impl Recorder<'_> {
-    /// Runs `count` inputs in parallel, loading each only when its turn comes. `load` may pass one over, and
-    /// `progress` hears of inputs done. One that fails leaves nothing in the profile, and is returned by its number.
-    pub fn record(
-        self,
-        count: usize,
-        load: impl Fn(usize) -> Result<Option<Input>, optiprof_program::Error> + Sync,
-        progress: impl Fn(u64) + Sync,
-    ) -> (Profile, BTreeMap<usize, RecordError>) {
-        let (sample, totals) = (Mutex::new(Sample::default()), Mutex::new(Profile::default()));
-        let outcomes = (0..count).into_par_iter().map(|run| {
-            let Some(input) = load(run)? else { return Ok(None) };
-            let mut taping = Taping::new(self, &input, run as u32);
-            while !taping.interpreter.ended {
-                taping.window(&sample).map_err(|cause| RecordError::Run { name: input.name.clone(), cause })?;
-            }
-            taping.add_to(&mut totals.lock().unwrap());
-            taping.sample.0.into_iter().for_each(|(ticket, window)| sample.lock().unwrap().add(ticket, window));
-            let (instructions, digest) = (taping.interpreter.instructions, Some(input.digest()));
-            Ok(Some(Run { name: input.name, instructions, weight: 1, seed: taping.seed, digest }))
-        });
-        let (mut runs, mut failures, mut numbers) = (Vec::new(), BTreeMap::new(), Vec::new());
-        for (input, outcome) in outcomes.inspect(|_| progress(1)).collect::<Vec<_>>().into_iter().enumerate() {
-            numbers.push(runs.len() as u32);
-            match outcome {
-                Ok(run) => runs.extend(run),
-                Err(error) => _ = failures.insert(input, error),
-            }
+/// Runs `count` inputs in parallel, loading each only when its turn comes. `load` may pass one over, and `progress`
+/// hears of inputs done. An input that fails leaves nothing in the profile, and is returned by its number.
+pub fn record_each(
+    program: &Program,
+    count: usize,
+    load: impl Fn(usize) -> Result<Option<Input>, optiprof_program::Error> + Sync,
+    max_instructions: u64,
+    progress: impl Fn(u64) + Sync,
+) -> (Profile, BTreeMap<usize, RecordError>) {
+    let (sample, totals) = (Mutex::new(Sample::default()), Mutex::new(Profile::default()));
+    let outcomes = (0..count).into_par_iter().map(|run| {
+        let Some(input) = load(run)? else { return Ok(None) };
+        let mut recorder = Recorder::new(program, &input, max_instructions);
+        while !recorder.interpreter.ended {
+            let window = recorder.window(run as u32, &sample);
+            window.map_err(|cause| RecordError::Run { name: input.name.clone(), cause })?;
         }
-        let windows = sample.into_inner().unwrap().0.into_values();
-        let windows = windows.map(|window| Window { run: numbers[window.run as usize], ..window }).collect();
-        let mut profile = Profile { runs, windows, ..totals.into_inner().unwrap() };
-        profile.settle_sample();
-        (profile, failures)
+        recorder.add_to(&mut totals.lock().unwrap());
+        recorder.sample.0.into_iter().for_each(|(ticket, window)| sample.lock().unwrap().add(ticket, window));
+        let (instructions, digest) = (recorder.interpreter.instructions, Some(input.digest()));
+        Ok(Some(Run { name: input.name, instructions, weight: 1, digest }))
+    });
+    let (mut runs, mut failures, mut numbers) = (Vec::new(), BTreeMap::new(), Vec::new());
+    for (input, outcome) in outcomes.inspect(|_| progress(1)).collect::<Vec<_>>().into_iter().enumerate() {
+        numbers.push(runs.len() as u32);
+        match outcome {
+            Ok(run) => runs.extend(run),
+            Err(error) => _ = failures.insert(input, error),
+        }
     }
+    let windows = sample.into_inner().unwrap().0.into_values();
+    let mut windows: Vec<_> = windows.map(|window| Window { run: numbers[window.run as usize], ..window }).collect();
+    windows.sort_by_key(|window| (window.run, window.offset));
+    (Profile { runs, windows, ..totals.into_inner().unwrap() }, failures)
 }
 
-/// One run, as it is recorded.
-struct Taping<'a> {
+struct Recorder<'a> {
     program: &'a Program,
-    run: u32,
-    seed: u32,
+
     interpreter: Interpreter<'a>,
     cells: Vec<Cells>,
     /// How often each instruction went on to the next.
@@ -93,12 +81,11 @@ struct Taping<'a> {
     sample: Sample,
 }
 
-impl<'a> Taping<'a> {
-    fn new(Recorder { program, max_instructions, first_seed }: Recorder<'a>, input: &Input, run: u32) -> Self {
+impl<'a> Recorder<'a> {
+    fn new(program: &'a Program, input: &Input, max_instructions: u64) -> Self {
         Self {
             program,
-            run,
-            seed: first_seed + run,
+
             interpreter: Interpreter::new(program, input, max_instructions),
             cells: vec![Cells::default(); program.instructions().len()],
             fall_throughs: vec![0; program.instructions().len()],
@@ -108,9 +95,9 @@ impl<'a> Taping<'a> {
         }
     }
 
-    fn window(&mut self, finished: &Mutex<Sample>) -> Result<(), RunError> {
+    fn window(&mut self, run: u32, finished: &Mutex<Sample>) -> Result<(), RunError> {
         let (offset, start) = (self.interpreter.instructions, self.interpreter.cpu);
-        let ticket = ticket(self.seed, offset);
+        let ticket = ticket(run, offset);
         let wanted = self.sample.wants(ticket) && finished.lock().unwrap().wants(ticket);
         let (mut accesses, mut instructions) = (Vec::new(), 0);
         while instructions < WINDOW_LENGTH && !self.interpreter.ended {
@@ -118,7 +105,7 @@ impl<'a> Taping<'a> {
             instructions += 1;
         }
         if wanted {
-            self.sample.add(ticket, Window { run: self.run, offset, instructions, start, accesses });
+            self.sample.add(ticket, Window { run, offset, instructions, start, accesses });
         }
         Ok(())
     }

@@ -1,18 +1,21 @@
 //! Which windows a profile keeps, and how much each stands for.
 //!
-//! Every window draws a ticket, which is divided by its run's weight, and the lowest are kept. That is priority
-//! sampling: two samples merge into the one that all their runs together would have given.
+//! Every window draws a ticket, which is divided by its weight, and the lowest are kept. When two samples merge, each
+//! window draws again, with the weight of all that it stands for. That is priority sampling.
 
 use std::collections::BTreeMap;
 
 use crate::{MAX_WINDOWS, Profile, Run, WINDOW_LENGTH, Window};
 
 /// SplitMix64's finaliser, which gives each place a different ticket, whatever thread meets it.
-pub fn ticket(seed: u32, offset: u64) -> u64 {
-    let place = (u64::from(seed) << 40) ^ (offset / u64::from(WINDOW_LENGTH));
+fn mix(place: u64) -> u64 {
     let mixed = (place ^ (place >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
     mixed ^ (mixed >> 31)
+}
+
+pub fn ticket(run: u32, offset: u64) -> u64 {
+    mix((u64::from(run) << 40) ^ (offset / u64::from(WINDOW_LENGTH)))
 }
 
 /// The windows with the lowest tickets so far, of runs that weigh the same.
@@ -39,13 +42,13 @@ impl Run {
 }
 
 impl Profile {
-    /// Keeps the windows that a profile may have, in order.
-    pub(crate) fn settle_sample(&mut self) {
-        let runs = &self.runs;
-        self.windows.sort_by_key(|&Window { run, offset, .. }| {
-            (ticket(runs[run as usize].seed, offset) / u64::from(runs[run as usize].weight), run)
-        });
-        self.windows.truncate(MAX_WINDOWS);
+    /// Keeps as many as a profile may have of these windows, each with its weight.
+    pub(crate) fn sample_from(&mut self, windows: impl Iterator<Item = (Window, f64)>) {
+        // Those that won before have low tickets, so the draw must be a new one.
+        let draw = |window: &Window| mix(ticket(window.run, window.offset) ^ self.runs.len() as u64) as f64;
+        let mut drawn = Vec::from_iter(windows.map(|(window, weight)| (draw(&window) / weight, window)));
+        drawn.sort_by(|a, b| a.0.total_cmp(&b.0));
+        self.windows = drawn.into_iter().take(MAX_WINDOWS).map(|(_, window)| window).collect();
         self.windows.sort_by_key(|window| (window.run, window.offset));
     }
 

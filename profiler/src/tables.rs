@@ -47,7 +47,6 @@ impl Profile {
             Column::new("name".into(), names),
             lengths,
             words("weight", runs.iter().map(|run| run.weight)),
-            words("seed", runs.iter().map(|run| run.seed)),
             Column::new("digest".into(), Vec::from_iter(runs.iter().map(|run| run.digest.as_deref()))),
         ];
 
@@ -88,26 +87,28 @@ impl Profile {
         [run_columns, cell_columns, edge_columns, window_columns, access_columns].map(write)
     }
 
-    /// Refuses tables that cannot be a recording of `program`.
-    pub fn from_tables(tables: [Vec<u8>; 5], program: &Program) -> Result<Self, TableError> {
-        let [runs, cells, edges, windows, accesses] = tables;
-        let runs: Vec<_> = read(RUNS, runs, |table| {
+    /// From the first of [`TABLES`] alone.
+    pub fn runs_in(table: Vec<u8>) -> Result<Vec<Run>, TableError> {
+        read(RUNS, table, |table| {
             let (names, lengths) = (table.column("name")?.str()?, read_longs(table, "instructions")?);
             // Formats 1 to 3 lack these columns.
             let digests = table.column("digest").ok().map(Column::str).transpose()?;
-            let [weights, seeds] = match digests {
-                Some(_) => read_words(table, ["weight", "seed"])?,
-                None => [vec![1; lengths.len()], (0..lengths.len() as u32).collect()],
-            };
+            let [weights] = if digests.is_some() { read_words(table, ["weight"])? } else { [vec![1; lengths.len()]] };
             let run = |row: usize| Run {
                 name: names.get(row).unwrap_or_default().to_owned(),
                 instructions: lengths[row],
                 weight: weights[row],
-                seed: seeds[row],
+
                 digest: digests.and_then(|digests| digests.get(row)).map(str::to_owned),
             };
             Ok((0..lengths.len()).map(run).collect())
-        })?;
+        })
+    }
+
+    /// Refuses tables that cannot be a recording of `program`.
+    pub fn from_tables(tables: [Vec<u8>; 5], program: &Program) -> Result<Self, TableError> {
+        let [runs, cells, edges, windows, accesses] = tables;
+        let runs = Self::runs_in(runs)?;
         let cells = read(CELLS, cells, |table| {
             let ([pcs], executions) = (read_words(table, ["pc"])?, read_longs(table, "executions")?);
             let [ones, zeros, differences] = mask_columns().map(|names| read_words(table, names));

@@ -1,4 +1,6 @@
-use optiprof_profiler::{MAX_WEIGHT, MAX_WINDOWS, Profile, Recorder, TABLES, WINDOW_LENGTH, record};
+use std::collections::BTreeSet;
+
+use optiprof_profiler::{MAX_WEIGHT, MAX_WINDOWS, Profile, TABLES, WINDOW_LENGTH, record, record_each};
 use optiprof_program::testing::{assemble, random_input, random_program};
 use optiprof_program::{Config, Input, Program};
 
@@ -70,32 +72,28 @@ fn a_table_of_another_recording_is_refused() {
 #[test]
 fn a_run_that_fails_leaves_nothing_in_the_profile() {
     let load = |run: usize| Ok(Input::from_bytes(format!("run {}", run / 2), &[5, u32::MAX, 200][run].to_le_bytes()));
-    let recorder = Recorder { program: &counting(), max_instructions: 100_000, first_seed: 0 };
-    let (mut recorded, failures) = recorder.record(3, |run| load(run).map(Some), |_| {});
-    recorded.runs[1].seed = 1;
+    let (recorded, failures) = record_each(&counting(), 3, |run| load(run).map(Some), 100_000, |_| {});
     assert_eq!((recorded, failures.into_keys().collect()), (profile(&[5, 200]), vec![1]));
 }
 
-/// A run of so many windows, which follows `first_seed` others.
-fn run_of(windows: u32, first_seed: u32) -> Profile {
-    let input = Input::from_bytes(format!("run {first_seed}"), &(windows * WINDOW_LENGTH / 3).to_le_bytes());
-    Recorder { program: &counting(), max_instructions: u64::MAX, first_seed }
-        .record(1, |_| Ok(Some(input.clone())), |_| {})
-        .0
+fn run_of(windows: u32) -> Profile {
+    profile(&[windows * WINDOW_LENGTH / 3])
 }
 
 #[test]
-fn two_profiles_merge_into_that_of_all_their_runs() {
-    let mut merged = run_of(400, 0);
-    merged.merge(run_of(300, 1), 1).unwrap();
-    assert!(merged == profile(&[400, 300].map(|windows| windows * WINDOW_LENGTH / 3)));
+fn profiles_that_merge_one_by_one_are_sampled_evenly() {
+    let (mut merged, each) = (Profile::default(), run_of(60));
+    (0..48).for_each(|_| merged.merge(each.clone(), 1).unwrap());
+    let offsets = BTreeSet::from_iter(merged.windows.iter().map(|window| window.offset));
+    let early = merged.windows.iter().filter(|window| window.run < 24).count();
+    assert!(offsets.len() > 55 && (160..224).contains(&early), "{} {early}", offsets.len());
 }
 
 #[test]
 fn a_weight_multiplies_the_counts_and_the_share_of_the_sample() {
     // The sample has room for all of the heavy run, for some of it, and for both runs.
     for (light, heavy, weight) in [(500, 20, 50), (500, 250, 4), (30, 10, 7)] {
-        let (mut merged, other) = (run_of(light, 0), run_of(heavy, 1));
+        let (mut merged, other) = (run_of(light), run_of(heavy));
         let executions = merged.cells[&LOOP].executions + u64::from(weight) * other.cells[&LOOP].executions;
         merged.merge(other, weight).unwrap();
         assert_eq!(merged.cells[&LOOP].executions, executions);

@@ -14,7 +14,9 @@ pub enum Error {
         "the guest's code and static data take {mebibytes} MiB, and the limit is {limit} MiB. Put large buffers on the heap"
     )]
     ImageTooLarge { mebibytes: u64, limit: u64 },
-    #[error("not an RV32IM ELF: {0}. Pass the ELF that `cargo openvm build` makes")]
+    #[error(
+        "not an RV32IM ELF: {0}. Name the guest's cargo package, or the ELF that `cargo openvm build` leaves in target/riscv32im-risc0-zkvm-elf"
+    )]
     NotElf(String),
     #[error("OpenVM cannot transpile the guest: {0}. If it uses extensions, pass its openvm.toml with --config")]
     Transpile(String),

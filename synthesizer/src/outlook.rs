@@ -28,7 +28,12 @@ impl Outlook {
         let usage = usages.fold(Usage::default(), |total, usage| total.plus(usage, 1.0));
         let is_full = usage.greatest() >= FULL || options.max_chips == 0;
         let windows = trace.windows.iter().zip(profile.window_weights());
-        let stretches = windows.map(|(window, weight)| (&trace.ids[window.clone()], weight.round() as u64));
+        // What rounding takes from one window goes to the next.
+        let stretches = windows.scan(0.0, |owed, (window, weight)| {
+            let due = *owed + weight;
+            *owed = due - due.round();
+            Some((&trace.ids[window.clone()], due.round() as u64))
+        });
         Self {
             ledger: Ledger::planned(program, set, &mut trace.blocks, stretches),
             binding: is_full.then(|| usage.fullest()),

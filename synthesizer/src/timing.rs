@@ -11,6 +11,10 @@ use crate::trace::{Position, Sample, Trace, noise};
 /// Late enough for the oldest word to have a timestamp.
 const WINDOW_START: i64 = 1 << 25;
 const OLDEST: u32 = 1 << 24;
+/// OpenVM refuses a longer hint.
+const MAX_HINT_WORDS: u32 = 1023;
+/// Keccak's state, the longest that an extension's pointer has.
+const MAX_OPERAND_WORDS: u32 = 50;
 
 /// Fills in the `Clock` and `Previous` steps of each lifted path, whose samples are its units in `parse`.
 /// A tile has no units, and is timed as if a window began at each of its `samples`.
@@ -102,6 +106,22 @@ impl<'a> Clock<'a> {
         }
     }
 
+    /// The words that a hint or an extension may touch are timed by the profile's ages again.
+    fn forget_words(&mut self, position: Position, item: &Item, system: System) {
+        // Each is a block by itself.
+        let registers = self.trace.registers(Sample::at(position, 0));
+        let (pointers, count) = match system {
+            System::Hint { pointer, words } => {
+                ([Some(pointer), None, None], words.map_or(1, |words| registers[words.index()].min(MAX_HINT_WORDS)))
+            }
+            System::Extension { .. } => (self.registers_of(item), MAX_OPERAND_WORDS),
+            _ => return,
+        };
+        for first in pointers.into_iter().flatten().map(|pointer| registers[pointer.index()]) {
+            (0..count).for_each(|word| _ = self.words.remove(&first.wrapping_add(4 * word)));
+        }
+    }
+
     /// Stock instructions take up to three ticks each. The noise keeps facts from depending on how many.
     fn stock_block(&mut self, position: Position) {
         self.hand_over(Default::default());
@@ -114,6 +134,9 @@ impl<'a> Clock<'a> {
             }
             if let Some(access) = item.instruction.accesses_memory().then(|| accesses.next()).flatten() {
                 self.words.insert(access.address & !3, times[3]);
+            }
+            if let Instruction::System(system) = item.instruction {
+                self.forget_words(position, item, system);
             }
             self.now += 3 + i64::from(noise(position, !item.pc) % 2);
         }

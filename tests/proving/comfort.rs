@@ -4,7 +4,7 @@ use std::process::Command;
 
 use optiprof_datasets::Guest;
 
-use crate::harness::{Project, turn};
+use crate::harness::{Project, SET_ID, turn};
 
 const MEASURE: [&str; 3] = ["measure", "--input", "input"];
 
@@ -65,4 +65,18 @@ fn a_dry_run_has_the_proofs_sizes_and_writes_nothing() {
     let run = &measured["inputs"][0];
     assert!(["cells", "messages", "segments"].iter().all(|size| dry[size] == run["optimised"][size]), "{dry} {run}");
     assert!(dry["public_values"] == run["public_values"] && project.read("optiprof/optimised.app.proof") == proof);
+}
+
+#[test]
+fn a_new_set_names_the_one_before_and_a_change_of_height() {
+    let (_turn, project) = (turn(), Project::stored());
+    let [result, said] = project.text(&["synthesize", "--max-chips", "1", "--log-stacked-height", "20"]);
+    assert!(
+        result.contains(&format!("--set {SET_ID}")) && said.contains("--log-stacked-height, which is 19"),
+        "{said}"
+    );
+    let sets = project.json(&["sets"])["sets"].as_array().unwrap().clone();
+    let listed =
+        sets.iter().map(|set| (set["set"] == SET_ID, set["current"] == true, set["log_stacked_height"].as_u64()));
+    assert_eq!(Vec::from_iter(listed), [(false, true, Some(20)), (true, false, Some(19))]);
 }

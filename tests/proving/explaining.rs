@@ -1,7 +1,5 @@
 //! `explain`, and drift in `measure`.
 
-use std::fs;
-
 use optiprof_datasets::Guest;
 use optiprof_explainer::{Basis, Evidence, Explainer, Observation, Subject};
 use optiprof_program::testing::{assemble, random_input, random_program};
@@ -63,7 +61,7 @@ fn the_accounts_add_up_to_the_measurement_and_the_estimate_is_near() {
     );
 
     // A damaged measurement, or one of another set, counts as none.
-    project.write("optiprof/measured/optiprof-measurement.json", "{}");
+    project.write(&format!("optiprof/measured/{}/measurement.json", measured["set"].as_str().unwrap()), "{}");
     assert_eq!(project.json(&["explain"]), estimated);
     project.json(&["measure", "--input", "0x0105"]);
     project.json(&["synthesize", "--max-chips", "1", "--log-stacked-height", "19"]);
@@ -89,9 +87,9 @@ fn a_set_on_its_own_is_explained_by_inputs_and_left_as_it_is() {
     assert_eq!(project.json(&[&command[..], &["--input", "input"]].concat())["basis"]["kind"], "measured");
     assert!(!project.path(crate::harness::PUBLISHED).join("measured").exists());
 
-    project.write("optiprof/measured/notes", "mine");
-    assert!(project.text(&["measure", "--input", "input"])[1].contains("not optiprof's"));
-    assert_eq!(fs::read_dir(project.path("optiprof/measured")).unwrap().count(), 1);
+    project.write("optiprof/measured", "mine");
+    assert!(project.text(&["measure", "--input", "input"])[1].contains("will need --input"));
+    assert_eq!(project.read("optiprof/measured"), b"mine");
 }
 
 /// The instructions and the facts of every chip.

@@ -60,6 +60,10 @@ fn the_guest_is_found_by_cargos_options_or_the_choices_are_named() {
     for (options, guest) in cases {
         assert!(recorded(&project, options).0 == fs::read(elf(guest)).unwrap(), "{options:?}");
     }
+    project.refuses(&["record", "--input", "0x01", &elf("crc")], 2, "Name the guest before --input");
+    project
+        .write("host/Cargo.toml", "[package]\nname = \"host\"\nedition = \"2024\"\n[dependencies]\nopenvm = \"2\"\n");
+    assert!(recorded(&project, &[]).0 == fs::read(elf("crc")).unwrap());
     project.refuses(&["record", &elf("crc"), "--bin", "first"], 2, "are for a cargo package");
     project.write("host/Cargo.toml", "[package");
     project.refuses(&RECORD, 2, "cargo cannot read");

@@ -38,10 +38,10 @@ fn appending_gives_the_profile_of_all_the_inputs_and_takes_each_once() {
 }
 
 #[test]
-fn commands_that_append_at_once_lose_no_run() {
+fn commands_that_append_at_once_neither_lose_a_run_nor_repeat_one() {
     let project = &Project::new();
     thread::scope(|scope| {
-        for input in INPUTS {
+        for input in [INPUTS; 2].concat() {
             scope.spawn(move || record_into(project, "shared", &[input], &["--append"]));
         }
     });
@@ -59,7 +59,8 @@ fn profiles_merge_with_their_weights_and_each_once() {
     assert!(project.text(&["merge-profiles", "optiprof"])[1].contains("left out"));
     assert_eq!(weights(&project, "optiprof"), [1, 6, 6, 3]);
     project.json(&["merge-profiles", "west", "--dir", "fresh"]);
-    assert!(files(&project.path("west")) == files(&project.path("fresh")));
+    assert!(profile_in(&project.path("west/profile")) == profile_in(&project.path("fresh/profile")));
+    assert!(!String::from_utf8(project.read("fresh/profile/manifest.json")).unwrap().contains("counter.elf"));
 
     project.json(&["record", &elf("divide"), "--input", "0x0107", "--dir", "other"]);
     let cases: [(&[&str], &str); 6] = [

@@ -5,7 +5,7 @@ function bars(target, rows) {
   target.append(...rows.flatMap((row) => [html("span", {}, row.label), bar(row), html("span", {}, row.caption)]));
 }
 
-const PLOT = { left: 48, right: 580, top: 10, bottom: 230 };
+const PLOT = { left: 56, right: 570, top: 10, bottom: 230 };
 
 // An axis from 1 to past `most`, by ratios.
 function logAxis(most, title) {
@@ -23,13 +23,13 @@ function plot(target, across, up, draw) {
   const y = (value) => PLOT.bottom - up.share(value) * (PLOT.bottom - PLOT.top);
   const columns = across.ticks.flatMap((tick) => [
     svg("line", { x1: x(tick), x2: x(tick), y1: PLOT.top, y2: PLOT.bottom }),
-    svg("text", { x: x(tick), y: PLOT.bottom + 16, "text-anchor": "middle" }, whole(tick)),
+    svg("text", { x: x(tick), y: PLOT.bottom + 18, "text-anchor": "middle" }, whole(tick)),
   ]);
   const rows = up.ticks.flatMap((tick) => [
     svg("line", { x1: PLOT.left, x2: PLOT.right, y1: y(tick), y2: y(tick) }),
     svg("text", { x: PLOT.left - 6, y: y(tick) + 4, "text-anchor": "end" }, `${tick}x`),
   ]);
-  const title = svg("text", { x: (PLOT.left + PLOT.right) / 2, y: PLOT.bottom + 34, "text-anchor": "middle" }, across.title);
+  const title = svg("text", { x: (PLOT.left + PLOT.right) / 2, y: PLOT.bottom + 37, "text-anchor": "middle" }, across.title);
   const frame = { viewBox: "0 0 600 270", role: "img", "aria-label": `${up.title} against ${across.title}` };
   target.append(svg("svg", frame, ...columns, ...rows, title, ...draw(x, y)));
 }

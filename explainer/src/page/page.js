@@ -46,7 +46,7 @@ function codeLeft() {
     { title: "Share of what is left", key: "share", show: percent },
     { title: "Factor", key: "factor", show: times },
     { title: "On stock chips", key: "stock", show: percent },
-    { title: "Why", key: "reason", show: (reason) => html("abbr", { title: reason?.text ?? "" }, reason?.name ?? "") },
+    { title: "Why on stock", key: "reason", show: (reason) => html("abbr", { title: reason?.text ?? "" }, reason?.name ?? "") },
   ];
   const rows = functions.slice(0, LISTED_FUNCTIONS).map((one) => tableRow(columns, { ...one, stock: one.after ? one.on_stock / one.after : null }));
   const titles = columns.map(({ title, show }) => html("th", { class: show ? "" : "words" }, title));

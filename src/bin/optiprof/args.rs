@@ -188,6 +188,9 @@ pub enum Command {
         #[arg(long)]
         stock: bool,
     },
+    /// List the chip sets, the newest first
+    #[command(after_help = examples::SETS)]
+    Sets,
     /// Print a script that completes optiprof's commands and options
     #[command(after_help = examples::COMPLETIONS)]
     Completions { shell: Shell },

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use clap::CommandFactory;
 use optiprof::{
-    Addition, Failure, Figures, GuestFiles, Inputs, Job, Listener, Published, Recorded, Subject, Vm, Workspace,
+    Addition, Failure, Figures, GuestFiles, Inputs, Job, Listener, Published, Recorded, Set, Subject, Vm, Workspace,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -49,7 +49,16 @@ impl Answer {
 pub fn run(args: &Args, screen: &Screen, listener: Listener) -> Result<Answer> {
     let workspace = Workspace::new(&args.dir);
     let vm = |stock: bool| if stock { Vm::Stock } else { Vm::Optimised };
-    let find = |guest: &GuestArgs| guest.find(listener).inspect(|found| screen.note("guest", &tables::guest(found)));
+    let find = |guest: &GuestArgs, inputs| {
+        guest.find(inputs, listener).inspect(|found| screen.note("guest", &tables::guest(found, "OpenVM's default")))
+    };
+    let held_to = |set: Set, guest: Option<GuestFiles>| match guest {
+        Some(guest) => {
+            screen.note("guest", &tables::guest(&guest, "the set's"));
+            set.for_guest(&guest.elf, guest.config.as_deref(), listener)
+        }
+        None => Ok(set),
+    };
     let recorded = |recorded: Recorded| {
         let next = args.then(&["synthesize"], "compiles the profile into chips");
         Ok(Answer::new(&recorded, tables::recorded, [next])?.without(&recorded.failed))
@@ -58,7 +67,8 @@ pub fn run(args: &Args, screen: &Screen, listener: Listener) -> Result<Answer> {
     let report = args.then(&["report"], "shows where the gain comes from, and what is left");
     match &args.command {
         Command::Record { guest, inputs, append, weight } => {
-            let (GuestFiles { elf, config }, addition) = (find(guest)?, Addition { append: *append, weight: *weight });
+            let (GuestFiles { elf, config }, addition) =
+                (find(guest, inputs)?, Addition { append: *append, weight: *weight });
             recorded(workspace.record_as(&elf, config.as_deref(), &inputs.inputs()?, addition, listener)?)
         }
         Command::MergeProfiles { folders, weight } => recorded(workspace.merge_profiles(folders, *weight, listener)?),
@@ -101,14 +111,16 @@ pub fn run(args: &Args, screen: &Screen, listener: Listener) -> Result<Answer> {
             Answer::new(&proved, tables::proved, [args.then(&["verify", &argument(output)], "checks it again")])
         }
         Command::Verify { proof, set, guest, config, target } => {
-            let set = target.hold(set.open(&workspace, false)?, guest.as_deref(), config.as_deref(), listener)?;
+            let set =
+                held_to(set.open(&workspace, false)?, target.named(guest.as_deref(), config.as_deref(), listener)?)?;
             let verified = set.verify(proof, listener)?;
             let commit: &[_] = if verified.vm == Vm::Stock { &["commit", "--stock"] } else { &["commit"] };
             let next = args.then(commit, "gives what a verifier contract needs");
             Ok(Answer::new(&verified, tables::verified, [next])?.stating("verified", true))
         }
         Command::Check { guest, config, set, key, commitment, target } => {
-            let set = target.hold(set.open(&workspace, true)?, guest.as_deref(), config.as_deref(), listener)?;
+            let set =
+                held_to(set.open(&workspace, true)?, target.named(guest.as_deref(), config.as_deref(), listener)?)?;
             let checked = set.check(Published { key: key.as_deref(), vm_commitment: *commitment }, listener)?;
             let next = args.then(&["verify", "PROOF"], "checks a proof under this key");
             Ok(Answer::new(&checked, tables::checked, [next])?.stating("sound", true))
@@ -121,11 +133,16 @@ pub fn run(args: &Args, screen: &Screen, listener: Listener) -> Result<Answer> {
         }
         Command::Tune { guest, inputs, test, settings, no_prove } => {
             let test = (!test.is_empty()).then(|| inputs.inputs_at(test)).transpose()?;
-            let (settings, GuestFiles { elf, config }) = (settings.announce()?, find(guest)?);
+            let (settings, GuestFiles { elf, config }) = (settings.announce()?, find(guest, inputs)?);
             let inputs = (&inputs.inputs()?, test.as_ref());
             let tuned = workspace.tune((&elf, config.as_deref()), inputs, &settings, !no_prove, listener)?;
             let next = [report].into_iter().chain((!tuned.figures.unbounded).then_some(prove));
             Ok(Answer::new(&tuned, tables::tuned, Vec::from_iter(next))?.without(&tuned.figures.failed))
+        }
+        Command::Sets => {
+            let (sets, next) =
+                (workspace.sets()?, args.then(&["measure", "--input", "PATH", "--set", "ID"], "compares one"));
+            Answer::new(&json!({ "sets": sets }), |_| tables::sets(&sets), [next])
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -69,6 +69,11 @@ Examples:
   optiprof commit
   optiprof commit --stock --json";
 
+pub const SETS: &str = "\
+Examples:
+  optiprof sets
+  optiprof sets --json";
+
 pub const COMPLETIONS: &str = "\
 Examples:
   optiprof completions bash > ~/.local/share/bash-completion/completions/optiprof

@@ -82,7 +82,7 @@ fn answer(args: &Args) -> Result<ExitCode> {
             (json!({ "failed": failed }), FAILED)
         }
         (Some(error), Command::Verify { proof, .. }) if error.is_rejection() => {
-            let advice = "If it was made with an earlier chip set, name that set with --set";
+            let advice = "If it is of another build or chip set, name that set with --set. `optiprof sets` lists them";
             tell("error", &format!("{}: {error}. {advice}", proof.display()));
             (json!({ "verified": false, "public_values": null, "reason": error.to_string() }), REJECTED)
         }

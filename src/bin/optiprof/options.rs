@@ -1,5 +1,7 @@
 //! The options that several commands share.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
@@ -7,6 +9,8 @@ use optiprof::{
     DEFAULT_MAX_INSTRUCTIONS, DEFAULT_MEMORY_GIB, Error, GuestFiles, InputFormat, Inputs, Listener, Options, Set,
     Settings, Target, Technique, Workspace,
 };
+
+use crate::screen::tell;
 
 const CARGO: &str = "As for `cargo openvm build`";
 
@@ -103,7 +107,22 @@ pub struct SettingArgs {
 }
 
 impl GuestArgs {
-    pub fn find(&self, listener: Listener) -> Result<GuestFiles, Error> {
+    pub fn find(&self, inputs: &InputArgs, listener: Listener) -> Result<GuestFiles, Error> {
+        let looks_like_a_guest = |path: &&PathBuf| {
+            let mut magic = [0; 4];
+            let is_elf = path.is_file()
+                && File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
+                && magic == *b"\x7fELF";
+            is_elf || path.join("Cargo.toml").exists()
+        };
+        if let Some(last) =
+            inputs.input.iter().skip(1).last().filter(|_| self.guest.is_none()).filter(looks_like_a_guest)
+        {
+            return Err(Error::Usage(format!(
+                "--input takes all that follows it, {} too. Name the guest before --input",
+                last.display()
+            )));
+        }
         self.target.find(self.guest.as_deref().unwrap_or(Path::new(".")), self.config.as_deref(), listener)
     }
 }
@@ -119,19 +138,15 @@ impl TargetArgs {
         GuestFiles::find(guest, config, &self.target(), listener)
     }
 
-    /// The set, held to the user's own guest if they name one, by its path or by these options.
-    pub fn hold(
+    /// The user's own guest, if they name one by its path or by these options.
+    pub fn named(
         &self,
-        set: Set,
         guest: Option<&Path>,
         config: Option<&Path>,
         listener: Listener,
-    ) -> Result<Set, Error> {
-        let Some(guest) = guest.or((self.target() != Target::default()).then_some(Path::new("."))) else {
-            return Ok(set);
-        };
-        let GuestFiles { elf, config } = self.find(guest, config, listener)?;
-        set.for_guest(&elf, config.as_deref(), listener)
+    ) -> Result<Option<GuestFiles>, Error> {
+        let guest = guest.or((self.target() != Target::default()).then_some(Path::new(".")));
+        guest.map(|guest| self.find(guest, config, listener)).transpose()
     }
 }
 
@@ -151,7 +166,11 @@ impl InputArgs {
             Format::Raw => InputFormat::Raw,
             Format::Openvm => InputFormat::OpenVm,
         });
-        Ok(Inputs { format, max_instructions: self.max_instructions, ..Inputs::new(paths)? })
+        let inputs = Inputs { format, max_instructions: self.max_instructions, ..Inputs::new(paths)? };
+        for bare in inputs.values.iter().filter(|input| !input.name.to_lowercase().starts_with("0x")) {
+            tell("warning", &format!("no file is named {}, so it is taken as hex. Write 0x before hex", bare.name));
+        }
+        Ok(inputs)
     }
 }
 

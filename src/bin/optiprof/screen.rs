@@ -45,6 +45,7 @@ impl Screen {
                     bar.suspend(|| tell("warning", &warning));
                 }
             }
+            Progress::Note(note) => self.note("note", &note),
             Progress::Stage(..) if self.quiet => {}
             Progress::Stage(stage, _) if bar.is_hidden() => eprintln!("{}", stage.name()),
             Progress::Stage(stage, length) => {

@@ -1,17 +1,19 @@
 //! Results as people read them.
 
-use indicatif::{HumanBytes, HumanCount};
+use std::time::Duration;
+
+use indicatif::{HumanBytes, HumanCount, HumanDuration};
 use optiprof::{
-    Checked, Commitments, Drift, Figures, GuestFiles, Part, Parts, Proved, Recorded, Rehearsed, Reported, Sizes, Split,
-    Summary, Synthesized, Tuned, Verified, Vm,
+    Checked, Commitments, Drift, Figures, GuestFiles, Listed, Part, Parts, Proved, Recorded, Rehearsed, Reported,
+    Sizes, Split, Summary, Synthesized, Tuned, Verified, Vm,
 };
 
 use optiprof_explainer::table::{aligned, percent};
 
 const UNBOUNDED: &str = "unbounded: no proof can hold this set, so it can only be measured";
 
-pub fn guest(GuestFiles { elf, config }: &GuestFiles) -> String {
-    let config = config.as_ref().map_or("OpenVM's default configuration".to_owned(), |path| path.display().to_string());
+pub fn guest(GuestFiles { elf, config }: &GuestFiles, otherwise: &str) -> String {
+    let config = config.as_ref().map_or(format!("{otherwise} configuration"), |path| path.display().to_string());
     format!("{}, with {config}", elf.display())
 }
 
@@ -25,6 +27,8 @@ pub fn recorded(recorded: &Recorded) -> String {
 pub fn synthesized(made: &Synthesized) -> String {
     let Synthesized { chips, shapes, sites, columns, messages, facts, seconds, folder, .. } = made;
     let note = if made.unbounded { format!(" ({UNBOUNDED})") } else { String::new() };
+    let note =
+        note + &made.previous.as_ref().map_or(String::new(), |id| format!("\nThe set before it stays, as --set {id}"));
     let shapes = if *shapes > 0 { format!(", {shapes} of them shapes for {sites} sites,") } else { String::new() };
     format!(
         "Made {chips} chips{shapes} with {columns} columns, {messages} messages and {facts} facts in {seconds:.1} s: {}{note}",
@@ -48,7 +52,10 @@ pub fn figures(figures: &Figures) -> String {
     if figures.inputs.len() > 1 {
         rows.push(row("all", figures.inputs.iter().map(|input| input.instructions).sum(), figures.total));
     }
-    let note = if figures.unbounded { format!(" ({UNBOUNDED})") } else { String::new() };
+    let mut note = if figures.unbounded { format!(" ({UNBOUNDED})") } else { String::new() };
+    if figures.profiled_inputs > 0 {
+        note += &format!(". {} of these inputs were profiled, which flatters the chips", figures.profiled_inputs);
+    }
     format!(
         "{}Factors are stock over optimised, with {} chips{note}.\n\n{}In millions. The cost is cells, and six for each message.\n\n{}",
         aligned("<>>>>>>", &header, rows),
@@ -85,6 +92,18 @@ fn drift(Drift { expected_hit_rate, chips }: &Drift, hit_rate: f64) -> String {
     });
     let titles = ["chip", "instructions missed", "expected", "actual", "the fact that fails most"];
     format!("{rates}. These chips miss most:\n{}", aligned(">>>><", &titles, rows))
+}
+
+pub fn sets(sets: &[Listed]) -> String {
+    let rows = sets.iter().map(|listed| {
+        vec![
+            format!("{}{}", listed.set, if listed.current { " (current)" } else { "" }),
+            listed.age_seconds.map_or(String::new(), |age| HumanDuration(Duration::from_secs(age)).to_string()),
+            listed.log_stacked_height.to_string(),
+            listed.app_exe_commit.map_or("none: it is unbounded".to_owned(), |commitment| commitment.to_string()),
+        ]
+    });
+    aligned("<>><", &["set", "age", "height", "executable"], rows).trim_end().to_owned()
 }
 
 pub fn reported(Reported { report, measured, .. }: &Reported) -> String {

@@ -201,3 +201,14 @@ fn an_input_may_enter_no_chip() {
     assert_eq!(set.chips.len(), 1);
     assert_eq!(checked_run(&program, &set, &Input::from_bytes("", &[0]), UNLIMITED).tally.fused, 0);
 }
+
+#[test]
+fn no_chip_takes_a_hinted_word_for_untouched() {
+    // As `openvm::io::read` does, each turn has a word hinted into a place that the turn before has read.
+    let source = "next_read; lui x31, 16; hint_word x31; lw x9, 0(x31)
+                  again: hint_word x31; lw x2, 0(x31); add x3, x3, x2; addi x9, x9, -4; bne x9, x0, again; exit 0";
+    let program = assemble(source, Config::default());
+    let set = train(&program, &[random_input(1, 300, false), random_input(2, 400, false)], &Options::default());
+    let tally = checked_run(&program, &set, &random_input(3, 350, false), UNLIMITED).tally;
+    assert!(20 * tally.hit > 19 * tally.attempted && 2 * tally.fused > tally.all, "{tally:?}");
+}
