@@ -46,5 +46,6 @@ pub static GUESTS: LazyLock<Vec<Guest>> = LazyLock::new(|| {
     // Those with a configuration of their own run extensions, which the harness has no AIRs for.
     let is_plain =
         |elf: &PathBuf| !elf.with_file_name("..").join(elf.file_stem().unwrap()).join("openvm.toml").exists();
-    files("guests/bin").into_iter().filter(is_plain).map(guest).collect()
+    let has_inputs = |elf: &PathBuf| files("datasets").iter().any(|folder| folder.file_name() == elf.file_stem());
+    files("guests/bin").into_iter().filter(is_plain).filter(has_inputs).map(guest).collect()
 });
