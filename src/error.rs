@@ -22,6 +22,8 @@ pub enum Error {
     Unknown(#[from] optiprof_explainer::Unknown),
     #[error("{} and {} are of different builds or configurations of the guest. Record both with the same ELF and openvm.toml, or start a new profile with `optiprof record` and no --append", .0[0], .0[1])]
     OtherGuest([String; 2]),
+    #[error("{} has grown by --append or by merging, and this would replace it. Use `optiprof record --append`, or another --dir, or delete it", .0.display())]
+    Grown(PathBuf),
     #[error("on {name}: {cause}")]
     Run { name: String, cause: RunError },
     #[error("cannot write {}: {cause}. Check the path, its permissions and the free space", path.display())]

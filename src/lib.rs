@@ -38,6 +38,7 @@ mod inputs;
 mod listing;
 mod manifest;
 mod measured;
+mod merging;
 mod package;
 mod profiles;
 mod progress;

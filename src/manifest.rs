@@ -35,6 +35,9 @@ pub struct ProfileManifest {
     /// Digests, by file name. A table that has none is only checked against the others and the program.
     #[serde(default)]
     pub tables: BTreeMap<String, String>,
+    /// Runs have been added to it, so no one recording could make it again.
+    #[serde(default)]
+    pub grown: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -84,9 +84,14 @@ impl Workspace {
         manifest.map(|manifest| read_tables(&folder, &manifest, &guest.program)).transpose()
     }
 
-    /// Likewise, but with none it is empty, and one of another guest is an error.
-    pub(crate) fn profile_to_extend(&self, guest: &Guest) -> Result<Profile, Error> {
+    /// What new runs of this guest are added to: with `append` the stored profile, and otherwise an empty one.
+    pub(crate) fn profile_to_extend(&self, guest: &Guest, append: bool) -> Result<Profile, Error> {
         let folder = self.profile_folder();
+        if !append {
+            let stored = ProfileManifest::load(&folder).ok().flatten();
+            let is_precious = stored.is_some_and(|stored| stored.grown && stored.digests == guest.digests);
+            return if is_precious { Err(Error::Grown(folder)) } else { Ok(Profile::default()) };
+        }
         match self.profile_of(guest)? {
             None if folder.join(manifest::FILE).exists() => {
                 Err(Error::OtherGuest([folder.display().to_string(), "the runs to be added".to_owned()]))
@@ -109,7 +114,7 @@ impl Workspace {
             files::write(&self.folder.join(GIT_IGNORE), format!("/{PROFILE}/\n{DRAFT}*\n").as_bytes())?;
         }
         let lock = files::Lock::beside(&self.profile_folder())?;
-        let mut profile = if addition.append { self.profile_to_extend(&guest)? } else { Profile::default() };
+        let mut profile = self.profile_to_extend(&guest, addition.append)?;
         let before = profile.runs.len();
         // Another command may have added the same inputs meanwhile.
         if added.runs_among(&profile.digests()) < added.runs.len() {
@@ -123,6 +128,7 @@ impl Workspace {
             digests: guest.digests.clone(),
             guest_path: sources.0,
             config_path: sources.1,
+            grown: before > 0,
             tables: BTreeMap::from_iter(tables.clone().map(|(name, bytes)| (name.to_owned(), digest(bytes)))),
         });
         let contents = [(manifest::FILE, &manifest[..])].into_iter().chain(tables).chain(guest.copy());

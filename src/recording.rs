@@ -1,14 +1,13 @@
-//! `record` and `merge-profiles`.
+//! `record`.
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use optiprof_profiler::{Profile, record_each};
+use optiprof_profiler::record_each;
 use serde::Serialize;
 
 use crate::guest::Guest;
 use crate::profiles::{Recording, Sources};
-use crate::workspace::PROFILE;
 use crate::{Error, Failure, Input, Inputs, Listener, MAX_WEIGHT, Progress, Stage, Workspace, files};
 
 /// How new runs join the profile.
@@ -41,13 +40,14 @@ impl Default for Addition {
     }
 }
 
-fn check_weight(weight: u32) -> Result<(), Error> {
+pub fn check_weight(weight: u32) -> Result<(), Error> {
     let refusal = || Error::Usage(format!("--weight is a whole number from 1 to {MAX_WEIGHT}, and not {weight}"));
     (1..=MAX_WEIGHT).contains(&weight).then_some(()).ok_or_else(refusal)
 }
 
 impl Workspace {
     /// Runs the guest on the inputs and replaces the profile, unless every one of them fails. Chip sets stay.
+    /// A profile of the same guest that has been added to is not replaced.
     pub fn record(
         &self,
         elf: &Path,
@@ -81,11 +81,10 @@ impl Workspace {
         addition: Addition,
         listener: Listener,
     ) -> Result<(Recording, Recorded), Error> {
-        let earlier = addition.append.then(|| {
+        let known = {
             let _still = files::hold_still(&self.folder);
-            self.profile_to_extend(&guest)
-        });
-        let known = earlier.transpose()?.unwrap_or_default().digests();
+            self.profile_to_extend(&guest, addition.append)?.digests()
+        };
         let is_new = |input: &Input| {
             let is_known = addition.append && known.contains(&input.digest());
             if is_known {
@@ -108,41 +107,8 @@ impl Workspace {
         Ok((recording, Recorded { failed, ..recorded }))
     }
 
-    /// Adds other profiles of the same guest to this one, with their weights times `weight`. Each is a `--dir` folder,
-    /// or the `profile` folder of one. If one cannot be added, none is.
-    pub fn merge_profiles(&self, folders: &[PathBuf], weight: u32, listener: Listener) -> Result<Recorded, Error> {
-        check_weight(weight)?;
-        self.check_ours()?;
-        let (started, mut others) = (Instant::now(), folders.iter().map(|folder| load_other(folder)));
-        let nothing = || Error::Usage("there is no profile to merge. Name their folders".to_owned());
-        let Recording { guest, profile } = others.next().ok_or_else(nothing)??;
-        let (mut known, sources) = {
-            let _still = files::hold_still(&self.folder);
-            (self.profile_to_extend(&guest)?.digests(), Sources::stored(&self.profile_folder())?)
-        };
-        let of_the_guest = others.zip(&folders[1..]).map(|(other, folder)| match other? {
-            other if other.guest.digests == guest.digests => Ok(other.profile),
-            _ => Err(Error::OtherGuest([folder.clone(), folders[0].clone()].map(|path| path.display().to_string()))),
-        });
-        let mut merged = Profile::default();
-        for (profile, folder) in [Ok(profile)].into_iter().chain(of_the_guest).zip(folders) {
-            let profile = profile?;
-            let repeated = profile.runs_among(&known);
-            let warn = |what: String| listener(Progress::Warning(format!("{}: {what}", folder.display())));
-            if repeated == profile.runs.len() {
-                warn("all its inputs are in the profile already, so it is left out".to_owned());
-                continue;
-            } else if repeated > 0 {
-                warn(format!("{repeated} of its inputs were in the profile already, and now count again"));
-            }
-            known.extend(profile.digests());
-            merged.merge(profile, 1)?;
-        }
-        Ok(self.add(Recording { guest, profile: merged }, sources, Addition { append: true, weight }, started)?.1)
-    }
-
     /// Returns the whole profile, as it is then stored.
-    fn add(
+    pub(crate) fn add(
         &self,
         new: Recording,
         sources: Sources,
@@ -156,14 +122,4 @@ impl Workspace {
         let profile = self.profile_folder();
         Ok((whole, Recorded { runs, instructions, total_runs, windows, seconds, profile, failed: Vec::new() }))
     }
-}
-
-fn load_other(folder: &Path) -> Result<Recording, Error> {
-    let inner = folder.join(PROFILE);
-    let _still = files::hold_still(folder);
-    let is_profile = |folder: &&Path| folder.join(optiprof_profiler::TABLES[0]).exists();
-    let found = [inner.as_path(), folder].into_iter().find(is_profile).map(Recording::load).transpose()?.flatten();
-    found.ok_or_else(|| {
-        Error::Usage(format!("{} holds no profile. Name a folder that `optiprof record` wrote", folder.display()))
-    })
 }

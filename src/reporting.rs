@@ -56,6 +56,8 @@ impl Set {
         let mut estimated = factor.is_none();
         if let Some((profile, outlook)) = profile {
             let plainer = plainer_options(own).filter(|_| is_whole);
+            // A pipe can be read only once.
+            let given = given.filter(|inputs| inputs.files.iter().all(|file| file.is_file()));
             let inputs = given.cloned().or_else(|| measured.as_ref().filter(|_| is_whole).and_then(Measured::inputs));
             for options in plainer {
                 listener(Progress::Note(format!(

@@ -12,7 +12,6 @@ use openvm_stark_backend::StarkEngine;
 use openvm_stark_backend::prover::AirProvingContext;
 use optiprof_chip::ChipSet;
 use optiprof_chip::lanes::LANES;
-use optiprof_chip::outline::Buses;
 use optiprof_device::Traces;
 use optiprof_fallback::{Layout, Limits, Selector};
 use optiprof_program::{F, Input, Program};
@@ -23,10 +22,9 @@ use crate::air::pin_rows;
 use crate::execute::{Executed, each_segment};
 use crate::keys::{ProvingKey, proving_key, verifying_key};
 use crate::memory::{self, MemoryTree};
-use crate::rehearsal::{self, Fault};
 use crate::tables::Tables;
 use crate::vm::{Vm, with_chips};
-use crate::{AppKey, AppProof, Error, Parameters, Sizes, Speedup, openvm, trace};
+use crate::{AppKey, AppProof, Error, Parameters, Sizes, Speedup, openvm, rehearsal, trace};
 
 /// Parts of a proof's time. Execution overlaps the rest, except in the first segment.
 #[derive(Clone, Copy, Debug, Default)]
@@ -105,35 +103,16 @@ impl<'a> Prover<'a> {
     ) -> Result<Vec<Sizes>, Error> {
         let mut segments = Vec::new();
         self.run(input, instructions, limits, prepare, &mut |prover, traces, instructions| {
-            rehearsal::check(&prover.proving_key, &traces)
-                .map_err(|fault| Error::Unsatisfied { segment: segments.len(), fault: prover.describe(fault) })?;
+            rehearsal::check(&prover.proving_key, &traces).map_err(|fault| Error::Unsatisfied {
+                segment: segments.len(),
+                fault: fault.describe(&prover.proving_key, &prover.layout, prover.vm.shared.buses),
+            })?;
             let heights = traces.per_trace.iter().map(|(air, trace)| (*air, trace.height() as u64));
             segments.push(prover.key.sizes(heights));
             progress(instructions);
             Ok(())
         })?;
         Ok(segments)
-    }
-
-    fn describe(&self, fault: Fault) -> String {
-        match fault {
-            Fault::Constraint { air, constraint, row } => {
-                let chip = air.checked_sub(self.layout.first_chip).filter(|&chip| chip < self.set.chips.len());
-                let name =
-                    chip.map_or_else(|| self.proving_key.per_air[air].air_name.clone(), |chip| format!("chip {chip}"));
-                format!("row {row} of {name} breaks its constraint {constraint}")
-            }
-            Fault::Bus(bus) => {
-                let Buses { execution, memory, program, range, bitwise, sites, carried } = self.vm.shared.buses;
-                let names = ["execution", "memory", "program", "range", "bitwise", "sites", "carried"];
-                let known =
-                    [execution, memory, program, range, bitwise, sites, carried].iter().position(|&own| own == bus);
-                known.map_or(format!("bus {bus} does not balance"), |known| {
-                    format!("the {} bus does not balance", names[known])
-                })
-            }
-            Fault::TooTall => "the traces are taller than the key allows".to_owned(),
-        }
     }
 
     /// Gives `take` the traces of each segment, and its instructions.

@@ -9,6 +9,8 @@ use openvm_stark_backend::air_builders::symbolic::SymbolicExpressionNode as Node
 use openvm_stark_backend::air_builders::symbolic::symbolic_variable::Entry;
 use openvm_stark_backend::interaction::BusIndex;
 use openvm_stark_backend::prover::{AirProvingContext, DeviceStarkProvingKey, ProvingContext};
+use optiprof_chip::outline::Buses;
+use optiprof_fallback::Layout;
 use optiprof_program::F;
 use p3_field::{Field, PackedValue, PrimeCharacteristicRing};
 use p3_matrix::dense::RowMajorMatrix;
@@ -29,6 +31,27 @@ pub enum Fault {
     Constraint { air: usize, constraint: usize, row: usize },
     Bus(BusIndex),
     TooTall,
+}
+
+impl Fault {
+    pub fn describe(self, key: &ProvingKey, layout: &Layout, buses: Buses) -> String {
+        match self {
+            Self::Constraint { air, constraint, row } => {
+                let chip = air.checked_sub(layout.first_chip).filter(|_| layout.airs[air].fixed_rows == 0);
+                let name = chip.map_or_else(|| key.per_air[air].air_name.clone(), |chip| format!("chip {chip}"));
+                format!("row {row} of {name} breaks its constraint {constraint}")
+            }
+            Self::Bus(bus) => {
+                let Buses { execution, memory, program, range, bitwise, sites, carried } = buses;
+                let names = ["execution", "memory", "program", "range", "bitwise", "sites", "carried"];
+                match [execution, memory, program, range, bitwise, sites, carried].iter().position(|&own| own == bus) {
+                    Some(known) => format!("the {} bus does not balance", names[known]),
+                    None => format!("bus {bus} does not balance"),
+                }
+            }
+            Self::TooTall => "the traces are taller than the key allows".to_owned(),
+        }
+    }
 }
 
 pub fn check(key: &ProvingKey, traces: &ProvingContext<Backend>) -> Result<(), Fault> {

@@ -7,7 +7,7 @@ use optiprof_program::testing::assemble;
 use optiprof_program::{Config, Input, Program};
 use optiprof_synthesizer::{Options, synthesize};
 
-use crate::harness::{Project, dataset, elf, files};
+use crate::harness::{Project, dataset, elf};
 
 const INPUTS: [&str; 4] = ["0-60", "1-110", "2-150", "3-170"];
 
@@ -34,7 +34,17 @@ fn appending_gives_the_profile_of_all_the_inputs_and_takes_each_once() {
     record_into(&project, "grown", &INPUTS[1..], &["--append"]);
     let [_, said] = record_into(&project, "grown", &INPUTS[2..], &["--append", "--weight", "9"]);
     assert!(said.contains("3-170.bin is in the profile already"), "{said}");
-    assert!(files(&project.path("whole")) == files(&project.path("grown")));
+    assert!(profile_in(&project.path("whole/profile")) == profile_in(&project.path("grown/profile")));
+
+    // Only a profile of an earlier build is given up.
+    for command in ["record", "tune"] {
+        project.refuses(
+            &[command, &elf("counter"), "--dir", "grown", "--input", "0x0107", "0x0108"],
+            2,
+            "would replace it",
+        );
+    }
+    assert_eq!(project.json(&["record", &elf("divide"), "--dir", "grown", "--input", "0x0107"])["total_runs"], 1);
 }
 
 #[test]
