@@ -35,7 +35,6 @@ pub struct Run {
     pub instructions: u64,
     /// How many runs like it this one stands for.
     pub weight: u32,
-
     /// Of the input. Earlier formats have none.
     pub digest: Option<String>,
 }

@@ -69,7 +69,6 @@ pub fn record_each(
 
 struct Recorder<'a> {
     program: &'a Program,
-
     interpreter: Interpreter<'a>,
     cells: Vec<Cells>,
     /// How often each instruction went on to the next.
@@ -85,7 +84,6 @@ impl<'a> Recorder<'a> {
     fn new(program: &'a Program, input: &Input, max_instructions: u64) -> Self {
         Self {
             program,
-
             interpreter: Interpreter::new(program, input, max_instructions),
             cells: vec![Cells::default(); program.instructions().len()],
             fall_throughs: vec![0; program.instructions().len()],

@@ -98,7 +98,6 @@ impl Profile {
                 name: names.get(row).unwrap_or_default().to_owned(),
                 instructions: lengths[row],
                 weight: weights[row],
-
                 digest: digests.and_then(|digests| digests.get(row)).map(str::to_owned),
             };
             Ok((0..lengths.len()).map(run).collect())

@@ -79,7 +79,7 @@ impl<'a> Prover<'a> {
         let mut per_segment = Vec::new();
         let user_public_values =
             self.run(input, instructions, limits, prepare, &mut |prover, traces, instructions| {
-                // The device's three steps take about as long as each other.
+                // Each of the device's three steps counts as a third of the segment.
                 let third = || progress(instructions / 3);
                 per_segment.push(if prover.uses(Speedup::Device) {
                     optiprof_device::prove_in_steps(&prover.proving_key, traces, &third).map_err(openvm)?
