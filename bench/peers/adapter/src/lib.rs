@@ -1,11 +1,15 @@
 //! What the adapters in Rust share: the message that they are given, their clock, and the JSON that they print.
 
+mod constants;
+
 use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
 use cpu_time::ProcessTime;
 use serde::Serialize;
+
+pub use constants::{INITIAL, ROUNDS};
 
 /// SHA-256 compresses this many bytes at a time.
 pub const BLOCK_BYTES: usize = 64;
