@@ -51,6 +51,7 @@ mod set;
 mod stored;
 mod synthesis;
 mod tune;
+mod usage;
 mod vectors;
 mod verifying;
 mod workspace;

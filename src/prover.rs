@@ -2,11 +2,13 @@
 
 use std::time::{Duration, Instant};
 
+use openvm_sdk::types::VersionedVmStarkProof;
 use optiprof_program::digest;
 use optiprof_prover::{Aggregated, AppKey, AppProof, Recursion, Sizes, StockProver, Times};
 use serde::Serialize;
 
 use crate::set::CHIPS;
+use crate::usage::cpu_time;
 use crate::{DEFAULT_MAX_INSTRUCTIONS, Error, Input, Listener, Progress, Set, Stage, stored, vector_advice};
 
 /// Which circuits prove a run.
@@ -43,6 +45,9 @@ pub struct ProvedRun {
     pub sizes: Sizes,
     /// From input to proof, without its verification.
     pub elapsed: Duration,
+    /// That of the whole process in the meantime.
+    pub(crate) cpu: Duration,
+    pub(crate) verification: Duration,
     /// The stock prover does not say.
     pub(crate) times: Option<Times>,
 }
@@ -51,7 +56,7 @@ pub struct ProvedRun {
 #[derive(Clone, Copy)]
 pub(crate) struct Trial<'a> {
     input: &'a Input,
-    pub instructions: u64,
+    instructions: u64,
     elapsed: Duration,
 }
 
@@ -60,13 +65,17 @@ impl Set {
     pub fn prover(&self, vm: Vm, listener: Listener) -> Result<Prover<'_>, Error> {
         let (program, manifest) = (&self.guest()?.program, &self.manifest);
         vector_advice().into_iter().for_each(|advice| listener(Progress::Warning(advice)));
-        listener(Progress::Allowance(manifest.limits.memory));
-        listener(Progress::Stage(Stage::GeneratingKey, None));
+        self.announce_key(listener);
         let engine = match vm {
             Vm::Stock => Engine::Stock(StockProver::new(program, &manifest.parameters, &manifest.limits)?.into()),
             Vm::Optimised => Engine::Optimised(self.optimised_prover()?.into()),
         };
         Ok(Prover { max_instructions: DEFAULT_MAX_INSTRUCTIONS, set: self, engine, recursion: None })
+    }
+
+    pub(crate) fn announce_key(&self, listener: Listener) {
+        listener(Progress::Allowance(self.manifest.limits.memory));
+        listener(Progress::Stage(Stage::GeneratingKey, None));
     }
 
     pub(crate) fn optimised_prover(&self) -> Result<optiprof_prover::Prover<'_>, Error> {
@@ -96,35 +105,48 @@ impl Prover<'_> {
     pub(crate) fn prove_tried(&mut self, trial: Trial, listener: Listener) -> Result<ProvedRun, Error> {
         let (Trial { input, instructions, .. }, set) = (trial, self.set);
         let advance = |done| listener(Progress::Advance(done));
-        let (proof, elapsed, times) = match &mut self.engine {
+        let (proof, elapsed, cpu, times) = match &mut self.engine {
             Engine::Stock(prover) => {
                 listener(Progress::Stage(Stage::ProvingStock, Some(prover.segments(input)? as u64)));
-                let started = Instant::now();
-                (prover.prove(input, &advance)?, started.elapsed(), None)
+                let (started, cpu) = (Instant::now(), cpu_time());
+                (prover.prove(input, &advance)?, started.elapsed(), cpu_time() - cpu, None)
             }
             Engine::Optimised(prover) => {
                 listener(Progress::Stage(Stage::Proving, Some(instructions)));
-                let (started, limits) = (Instant::now(), set.manifest.limits.optimised_without(&set.without));
+                let limits = set.manifest.limits.optimised_without(&set.without);
+                let (started, cpu) = (Instant::now(), cpu_time());
                 let proof = prover.prove(input, instructions, limits, &advance)?;
                 // This prover needs the run's length, so the trial counts.
                 let times = Times { execution: trial.elapsed + prover.times.execution, ..prover.times };
-                (proof, trial.elapsed + started.elapsed(), Some(times))
+                (proof, trial.elapsed + started.elapsed(), trial.elapsed + cpu_time() - cpu, Some(times))
             }
         };
         listener(Progress::Stage(Stage::Verifying, None));
-        let (public_values, sizes) = (proof.verify(self.key(), set.exe_commitment()?)?, proof.sizes(self.key()));
-        Ok(ProvedRun { proof, public_values, instructions, sizes, elapsed, times })
+        let (exe, started) = (set.exe_commitment()?, Instant::now());
+        let (public_values, verification) = (proof.verify(self.key(), exe)?, started.elapsed());
+        let sizes = proof.sizes(self.key());
+        Ok(ProvedRun { proof, public_values, instructions, sizes, elapsed, cpu, verification, times })
     }
 
     /// Turns one of this prover's proofs into one STARK. The first call derives the recursion's keys too.
     pub fn aggregate(&mut self, proof: AppProof, listener: Listener) -> Result<Aggregated, Error> {
         // The recursion would panic on a proof under another key.
         proof.verify(self.key(), self.set.exe_commitment()?)?;
+        Ok(self.aggregate_verified(proof, listener)?.0)
+    }
+
+    /// Gives the result in the form that is stored too.
+    pub(crate) fn aggregate_verified(
+        &mut self,
+        proof: AppProof,
+        listener: Listener,
+    ) -> Result<(Aggregated, VersionedVmStarkProof), Error> {
         let recursion = self.recursion(listener)?;
         listener(Progress::Stage(Stage::Aggregating, Some(recursion.steps(proof.segments()) as u64)));
         let aggregated = recursion.aggregate(proof, &|proofs| listener(Progress::Advance(proofs)))?;
-        recursion.key.verify(&aggregated.versioned()?)?;
-        Ok(aggregated)
+        let stored = aggregated.versioned()?;
+        recursion.key.verify(&stored)?;
+        Ok((aggregated, stored))
     }
 
     pub(crate) fn recursion(&mut self, listener: Listener) -> Result<&Recursion, Error> {

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use nix::sys::resource::{UsageWho, getrusage};
 use optiprof_program::Outcome;
 use optiprof_prover::{Proof, Sizes};
 use serde::Serialize;
 
+use crate::usage::peak_bytes;
 use crate::{Error, Input, Listener, Progress, ProvedRun, Set, Stage, Vm, files};
 
 /// What [`Set::prove`] is to make.
@@ -30,6 +30,11 @@ pub struct Proved {
     pub execution_seconds: Option<f64>,
     /// And in generating traces.
     pub trace_seconds: Option<f64>,
+    /// The CPU time of the whole process during `seconds`.
+    pub cpu_seconds: f64,
+    /// For OpenVM's verifier to accept the app proof.
+    pub verification_seconds: f64,
+    pub recursion_key_seconds: Option<f64>,
     pub aggregation_seconds: Option<f64>,
     /// Of the process.
     pub peak_bytes: u64,
@@ -63,15 +68,17 @@ impl Set {
         let trial = self.trial(input, job.max_instructions)?;
         files::check_writable(job.output)?;
         let mut prover = self.prover(job.vm, listener)?;
-        let ProvedRun { proof, public_values, instructions, sizes, elapsed, times } =
+        let ProvedRun { proof, public_values, instructions, sizes, elapsed, cpu, verification, times } =
             prover.prove_tried(trial, listener)?;
         let (segments, app_peak_bytes) = (proof.segments(), peak_bytes());
-        let (proof, aggregation_seconds) = if job.aggregate {
-            self.store_recursion(job.vm, prover.recursion(listener)?)?;
+        let (proof, recursion_key_seconds, aggregation_seconds) = if job.aggregate {
             let started = Instant::now();
-            (Proof::Aggregated(prover.aggregate(proof, listener)?.versioned()?), Some(started.elapsed().as_secs_f64()))
+            self.store_recursion(job.vm, prover.recursion(listener)?)?;
+            let (key_seconds, started) = (started.elapsed().as_secs_f64(), Instant::now());
+            let (_, stored) = prover.aggregate_verified(proof, listener)?;
+            (Proof::Aggregated(stored), Some(key_seconds), Some(started.elapsed().as_secs_f64()))
         } else {
-            (Proof::App(proof), None)
+            (Proof::App(proof), None, None)
         };
         files::write(job.output, &proof.to_bytes())?;
         Ok(Proved {
@@ -79,6 +86,9 @@ impl Set {
             seconds: elapsed.as_secs_f64(),
             execution_seconds: times.map(|times| times.execution.as_secs_f64()),
             trace_seconds: times.map(|times| times.traces.as_secs_f64()),
+            cpu_seconds: cpu.as_secs_f64(),
+            verification_seconds: verification.as_secs_f64(),
+            recursion_key_seconds,
             aggregation_seconds,
             peak_bytes: peak_bytes(),
             app_peak_bytes,
@@ -93,8 +103,7 @@ impl Set {
     /// Generates the traces that a proof with chips would have, and checks them without proving.
     pub fn dry_run(&self, input: &Input, max_instructions: u64, listener: Listener) -> Result<Rehearsed, Error> {
         let Outcome { instructions, public_values } = self.guest()?.run(input, max_instructions)?;
-        listener(Progress::Allowance(self.manifest.limits.memory));
-        listener(Progress::Stage(Stage::GeneratingKey, None));
+        self.announce_key(listener);
         let mut prover = self.optimised_prover()?;
         listener(Progress::Stage(Stage::CheckingTraces, Some(instructions)));
         let (started, limits) = (Instant::now(), self.manifest.limits.optimised_without(&self.without));
@@ -109,9 +118,4 @@ impl Set {
             public_values,
         })
     }
-}
-
-fn peak_bytes() -> u64 {
-    let unit = if cfg!(target_os = "macos") { 1 } else { 1024 };
-    getrusage(UsageWho::RUSAGE_SELF).map_or(0, |usage| usage.max_rss() as u64 * unit)
 }

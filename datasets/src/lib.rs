@@ -16,6 +16,7 @@ use rand_chacha::ChaCha8Rng;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Guest {
     Counter,
+    Crc,
     Divide,
     Ecrecover,
     Ethereum,
@@ -26,12 +27,13 @@ pub enum Guest {
     Regex,
     Sort,
     Sha256,
+    Sha256Extension,
     U256,
 }
 
 impl Guest {
     pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
+        self.to_possible_value().expect("no guest is hidden").get_name().to_owned()
     }
 
     pub fn extension(self) -> &'static str {
@@ -58,7 +60,9 @@ impl Guest {
             Self::U256 => (0..bytes / 32).flat_map(|_| wide_word(rng, seed)).collect(),
             Self::Divide => (0..bytes).map(|_| rng.random_range(1..=255)).collect(),
             Self::Keccak | Self::Sha256 if seed % 2 == 1 => text::prose(rng, bytes).into_bytes(),
-            Self::Counter | Self::Keccak | Self::Sha256 => (0..bytes).map(|_| rng.random()).collect(),
+            Self::Counter | Self::Crc | Self::Keccak | Self::Sha256 | Self::Sha256Extension => {
+                (0..bytes).map(|_| rng.random()).collect()
+            }
         }
     }
 
@@ -66,6 +70,7 @@ impl Guest {
     pub fn committed_sizes(self) -> [&'static [usize]; 2] {
         match self {
             Self::Counter | Self::Divide => [&[60, 110, 150, 170, 190, 199], &[90, 180]],
+            Self::Crc | Self::Sha256Extension => [&[], &[]],
             Self::Ecrecover => [&[97, 97], &[97]],
             Self::Inflate => [&[1_000, 2_500, 4_000], &[2_000]],
             Self::Keccak => [&[700, 1_501, 3_000], &[1_100]],
