@@ -6,7 +6,7 @@ use std::time::Instant;
 use optiprof_checker::{check_chips, check_key};
 use optiprof_chip::ChipSet;
 use optiprof_program::{Program, read_file};
-use optiprof_prover::{AppKey, Commitment, Parameters, exe_commitment};
+use optiprof_prover::{AppKey, Commitment, Leaves, Parameters, exe_commitment};
 use serde::Serialize;
 
 use crate::set::APP_KEY;
@@ -54,11 +54,15 @@ pub(crate) fn remove_rejected(program: &Program, set: &mut ChipSet) -> Vec<Rejec
     rejected
 }
 
-/// The key of accepted chips, once the checker has found them and nothing else in it.
-pub(crate) fn checked_key(program: &Program, parameters: &Parameters, set: &ChipSet) -> Result<AppKey, Error> {
-    let (key, outline) = AppKey::outlined(program, parameters, set)?;
+/// The key of accepted chips, once the checker has found them and nothing else in it, and the leaves of its tables.
+pub(crate) fn checked_key(
+    program: &Program,
+    parameters: &Parameters,
+    set: &ChipSet,
+) -> Result<(AppKey, Vec<Leaves>), Error> {
+    let (key, outline, tables) = AppKey::outlined(program, parameters, set)?;
     check_key(program, set, &outline).map_err(|fault| Error::Refuted(fault.to_string()))?;
-    Ok(key)
+    Ok((key, tables))
 }
 
 impl Set {
@@ -81,7 +85,7 @@ impl Set {
             rayon::join(|| checked_key(program, parameters, &chips), || exe_commitment(program, parameters));
         let (key, app_exe_commit) = match key {
             Err(Error::Prover(weak @ optiprof_prover::Error::Insecure { .. })) => Err(Error::Refuted(weak.to_string())),
-            key => Ok((key?, exe?)),
+            key => Ok((key?.0, exe?)),
         }?;
         let derived = key.to_bytes();
         if let Some((path, _)) = keys.iter().find(|(_, bytes)| *bytes != derived) {

@@ -27,6 +27,7 @@
 //!
 //! A host needs the compiler flags and the allocator that `docs/library.md` lists, or it proves slowly.
 
+mod cache;
 mod checking;
 mod derivations;
 mod error;

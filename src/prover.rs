@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use openvm_sdk::types::VersionedVmStarkProof;
 use optiprof_program::digest;
-use optiprof_prover::{Aggregated, AppKey, AppProof, Recursion, Sizes, StockProver, Times};
+use optiprof_prover::{Aggregated, AppKey, AppProof, Hashed, Recursion, Sizes, StockProver, Times};
 use serde::Serialize;
 
+use crate::cache::HASHED;
 use crate::set::CHIPS;
 use crate::usage::cpu_time;
 use crate::{DEFAULT_MAX_INSTRUCTIONS, Error, Input, Listener, Progress, Set, Stage, stored, vector_advice};
@@ -61,7 +62,7 @@ pub(crate) struct Trial<'a> {
 }
 
 impl Set {
-    /// Derives the proving key and commits to the program, which takes seconds.
+    /// Loads the proving key and the commitment to the program. Deriving them, if they are not kept, takes seconds.
     pub fn prover(&self, vm: Vm, listener: Listener) -> Result<Prover<'_>, Error> {
         let (program, manifest) = (&self.guest()?.program, &self.manifest);
         vector_advice().into_iter().for_each(|advice| listener(Progress::Warning(advice)));
@@ -79,14 +80,29 @@ impl Set {
     }
 
     pub(crate) fn optimised_prover(&self) -> Result<optiprof_prover::Prover<'_>, Error> {
-        let expected = self.key_digest()?;
-        let mut prover =
-            optiprof_prover::Prover::new(&self.guest()?.program, &self.manifest.parameters, self.chips()?)?;
+        let (expected, program, chips) = (self.key_digest()?, &self.guest()?.program, self.chips()?);
+        // Hashes are kept only once these chips have given the set's key.
+        let stored =
+            HASHED.kept(self).and_then(|bytes| Hashed::from_bytes(&bytes).zip(self.app_key(Vm::Optimised).ok()));
+        let restored =
+            stored.and_then(|(hashed, key)| optiprof_prover::Prover::restore(program, chips, key, hashed).ok());
+        let derive = || {
+            let (prover, hashed) = optiprof_prover::Prover::hashing(program, &self.manifest.parameters, chips)?;
+            if digest(&prover.key.to_bytes()) != expected {
+                return Err(stored::damaged(&self.folder.join(CHIPS))("its chips do not give the set's key"));
+            }
+            self.keep_hashed(&hashed);
+            Ok(prover)
+        };
+        let mut prover = restored.map_or_else(derive, Ok)?;
         prover.without = &self.without;
-        if digest(&prover.key.to_bytes()) != expected {
-            return Err(stored::damaged(&self.folder.join(CHIPS))("its chips do not give the set's key"));
-        }
         Ok(prover)
+    }
+
+    /// They are large, so only one set has them. Where they cannot be kept, each prover derives its key.
+    pub(crate) fn keep_hashed(&self, hashed: &Hashed) {
+        HASHED.forget_others(self);
+        _ = HASHED.keep(self, || hashed.to_bytes());
     }
 
     pub(crate) fn trial<'a>(&self, input: &'a Input, max_instructions: u64) -> Result<Trial<'a>, Error> {

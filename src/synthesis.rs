@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use optiprof_program::digest;
-use optiprof_prover::exe_commitment;
+use optiprof_prover::{Hashed, commit_exe};
 use serde::Serialize;
 
 use crate::checking::{checked_key, remove_rejected};
 use crate::manifest::{self, SetManifest};
 use crate::profiles::Recording;
 use crate::{
-    DEFAULT_MEMORY_GIB, Error, Listener, Options, Progress, Rejected, Stage, Workspace, derivations, files, set,
+    DEFAULT_MEMORY_GIB, Error, Listener, Options, Progress, Rejected, Set, Stage, Workspace, derivations, files, set,
 };
 
 /// How chips are made, and how they will be proved.
@@ -90,9 +90,9 @@ impl Workspace {
 
         listener(Progress::Stage(Stage::ChoosingChips, Some(optiprof_synthesizer::PROGRESS_STEPS as u64)));
         let provable = !options.unbounded;
-        let (mut chips, exe_commitment) = rayon::join(
+        let (mut chips, exe) = rayon::join(
             || optiprof_synthesizer::synthesize(program, profile, options, &|| listener(Progress::Advance(1))),
-            || provable.then(|| exe_commitment(program, parameters)).transpose(),
+            || provable.then(|| commit_exe(program, parameters)).transpose(),
         );
         listener(Progress::Stage(Stage::CheckingChips, None));
         let checking = Instant::now();
@@ -101,11 +101,12 @@ impl Workspace {
             listener(Progress::Warning(format!("left out {chip}. This is a bug in optiprof. Please report it")));
         }
         listener(Progress::Stage(Stage::GeneratingKey, None));
-        let key = provable.then(|| checked_key(program, parameters, &chips)).transpose()?.map(|key| key.to_bytes());
+        let (key, tables) = provable.then(|| checked_key(program, parameters, &chips)).transpose()?.unzip();
+        let (key, (exe_commitment, program_leaves)) = (key.map(|key| key.to_bytes()), exe?.unzip());
 
         let chips_file = serde_json::to_vec(&chips).expect("chips are plain data");
         (manifest.chips_digest, manifest.key_digest) = (digest(&chips_file), key.as_deref().map(digest));
-        manifest.exe_commitment = exe_commitment?;
+        manifest.exe_commitment = exe_commitment;
         manifest.seal();
         let (folder, manifest_file) = (self.sets_folder().join(&manifest.id), manifest::to_bytes(&manifest));
         let derivations_file = provable.then(|| derivations::to_bytes(&chips, &manifest.chips_digest));
@@ -122,6 +123,9 @@ impl Workspace {
         }
         let previous = SetManifest::load(&self.folder).ok().flatten().filter(|previous| previous.id != manifest.id);
         files::write(&self.folder.join(manifest::FILE), &manifest_file)?;
+        if let Some((program, tables)) = program_leaves.zip(tables) {
+            Set::new(folder.clone(), manifest.clone()).within(self).keep_hashed(&Hashed { program, tables });
+        }
         if let Some(previous) = previous.as_ref().filter(|previous| previous.digests == manifest.digests)
             && previous.parameters != manifest.parameters
         {

@@ -16,7 +16,7 @@ use openvm_stark_backend::prover::{DeviceMultiStarkProvingKey, ProvingContext};
 use openvm_stark_sdk::config::baby_bear_poseidon2::{BabyBearPoseidon2Config, Digest, F};
 use p3_field::{Field, PackedValue, PrimeCharacteristicRing};
 use p3_util::log2_strict_usize;
-pub use pcs::commit_trace;
+pub use pcs::{Leaves, commit_trace, leaves, recommit_trace};
 pub use transcript::Transcript;
 
 pub type Config = BabyBearPoseidon2Config;

@@ -12,11 +12,13 @@ use openvm_stark_backend::{AirRef, StarkEngine, StarkProtocolConfig};
 use openvm_stark_sdk::config::{SECURITY_BITS_TARGET, app_params_with_100_bits_security};
 use optiprof_chip::ChipSet;
 use optiprof_chip::outline::KeyOutline;
-use optiprof_device::commit_trace;
+use optiprof_device::{Leaves, commit_trace, leaves};
 use optiprof_program::{F, Program, without_panic};
+use p3_air::BaseAir;
 use p3_field::PrimeCharacteristicRing;
 
 use crate::air::{added_airs, pin_rows, site_rows};
+use crate::hashed::table_leaves;
 use crate::outline::outline;
 use crate::vm::Vm;
 use crate::{Backend, Engine, Error, Protocol, Sizes, openvm};
@@ -44,12 +46,16 @@ impl AppKey {
         Ok(Self::outlined(program, parameters, set)?.0)
     }
 
-    /// The key, and what it says of the set's AIRs.
-    pub fn outlined(program: &Program, parameters: &Parameters, set: &ChipSet) -> Result<(Self, KeyOutline), Error> {
+    /// The key, what it says of the set's AIRs, and the leaves of its tables.
+    pub fn outlined(
+        program: &Program,
+        parameters: &Parameters,
+        set: &ChipSet,
+    ) -> Result<(Self, KeyOutline, Vec<Leaves>), Error> {
         let vm = Vm::new(program.config.app.app_vm_config.clone(), parameters)?;
         vm.layout(program)?;
         let key = proving_key(&vm, program, set)?;
-        Ok((Self::of(program, verifying_key(&key))?, outline(&vm, &key)))
+        Ok((Self::of(program, verifying_key(&key))?, outline(&vm, &key), table_leaves(&key)))
     }
 
     /// The same key, from OpenVM's keygen alone, which is slower.
@@ -103,19 +109,33 @@ pub(crate) fn proving_key(vm: &Vm, program: &Program, set: &ChipSet) -> Result<P
         return Err(Error::TooLow { rows: rows as u64 });
     }
     low.n_stack = (rows.max(1).ilog2() as usize).max(low.k_whir()).min(low.n_stack);
-    let mut key = device.transport_pk_to_device(&openvm_keygen(vm, program, set, low)?);
+    let tables =
+        Vec::from_iter(airs(vm, program, set)?.iter().filter_map(|air| BaseAir::<F>::preprocessed_trace(&**air)));
+    let mut committed = Ok(Vec::new());
+    // The keygen keeps only one core busy.
+    let key = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| committed = tables.into_iter().map(|table| commit_trace(parameters, table)).collect());
+        openvm_keygen(vm, program, set, low)
+    });
+    let mut key = device.transport_pk_to_device(&key?);
     key.params = parameters.clone();
-    for air in &mut key.per_air {
-        if let Some((table, public)) = air.preprocessed_data.as_mut().zip(air.vk.preprocessed_data.as_mut()) {
-            *table = commit_trace(parameters, table.trace.clone()).map_err(openvm)?;
-            (public.commit, public.stacking_width) = (table.commitment, table.data.matrix.width());
-        }
+    let places =
+        key.per_air.iter_mut().filter_map(|air| air.preprocessed_data.as_mut().zip(air.vk.preprocessed_data.as_mut()));
+    for ((place, public), table) in places.zip(committed.map_err(openvm)?) {
+        (public.commit, public.stacking_width) = (table.commitment, table.data.matrix.width());
+        *place = table;
     }
     let encoded = postcard::to_allocvec(&verifying_key(&key).inner).map_err(openvm)?;
     let framed = [&CODEC_VERSION.to_le_bytes()[..], &(encoded.len() as u64).to_le_bytes(), &encoded].concat();
     let elements: Vec<_> = framed.into_iter().map(F::from_u8).collect();
     key.vk_pre_hash = vm.stock.engine.config().hasher().hash_slice(&elements);
     Ok(key)
+}
+
+/// In the key's order.
+pub(crate) fn airs(vm: &Vm, program: &Program, set: &ChipSet) -> Result<Vec<AirRef<Protocol>>, Error> {
+    let stock = VmCircuitConfig::<Protocol>::create_airs(vm.stock.config()).map_err(openvm)?.into_airs();
+    Ok(stock.map(|air| air as AirRef<_>).chain(added_airs(program, set, vm.shared.buses)).collect())
 }
 
 fn openvm_keygen(
@@ -125,11 +145,9 @@ fn openvm_keygen(
     parameters: Parameters,
 ) -> Result<MultiStarkProvingKey<Protocol>, Error> {
     let mut keygen = MultiStarkKeygenBuilder::new(Engine::new(parameters).config().clone());
-    let stock = VmCircuitConfig::<Protocol>::create_airs(vm.stock.config()).map_err(openvm)?.into_airs();
-    let airs = stock.map(|air| air as AirRef<_>).chain(added_airs(program, set, vm.shared.buses));
     // No proof may lack the pin, and recursion takes none that lacks a table.
     let first_table = vm.stock.num_airs() + set.chips.len();
-    for (id, air) in airs.enumerate() {
+    for (id, air) in airs(vm, program, set)?.into_iter().enumerate() {
         if program.config.system().is_required_air_id(id) || id >= first_table {
             keygen.add_required_air(air);
         } else {
@@ -150,9 +168,13 @@ pub(crate) fn verifying_key(key: &ProvingKey) -> MultiStarkVerifyingKey<Protocol
 
 /// The commitment to the program, its initial memory and its first pc. No chip set changes it.
 pub fn exe_commitment(program: &Program, parameters: &Parameters) -> Result<Commitment, Error> {
+    Ok(commit_exe(program, parameters)?.0)
+}
+
+/// With the leaves of the commitment to the program.
+pub fn commit_exe(program: &Program, parameters: &Parameters) -> Result<(Commitment, Leaves), Error> {
     let vm = Vm::new(program.config.app.app_vm_config.clone(), parameters)?;
     vm.layout(program)?;
-    let committed = vm.commit(program)?;
-    Ok(compute_exe_commit_from_mem_config(&committed.commitment, &program.exe, &program.config.system().memory_config)
-        .into())
+    let (committed, memory) = (vm.commit(program, Leaves::new())?, &program.config.system().memory_config);
+    Ok((compute_exe_commit_from_mem_config(&committed.commitment, &program.exe, memory).into(), leaves(&committed)))
 }

@@ -3,6 +3,7 @@
 mod aggregate;
 mod air;
 mod execute;
+mod hashed;
 mod keys;
 mod limits;
 mod measure;
@@ -19,10 +20,12 @@ mod trace;
 mod vm;
 
 pub use aggregate::{Aggregated, Recursion, StarkKey};
-pub use keys::{AppKey, Commitment, Parameters, exe_commitment, parameters_with_height};
+pub use hashed::Hashed;
+pub use keys::{AppKey, Commitment, Parameters, commit_exe, exe_commitment, parameters_with_height};
 pub use limits::{DEFAULT_MEMORY_GIB, SegmentLimits, check_parameters};
 pub use measure::{Measurement, Meter};
 use openvm_stark_sdk::config::baby_bear_poseidon2::{BabyBearPoseidon2Config, BabyBearPoseidon2CpuEngine};
+pub use optiprof_device::Leaves;
 use optiprof_program::RunError;
 pub use proof::{AppProof, Proof};
 pub use prove::{Prover, Times};

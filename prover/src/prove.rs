@@ -9,10 +9,10 @@ use openvm_circuit::system::memory::CHUNK;
 use openvm_circuit::system::memory::merkle::public_values::UserPublicValuesProof;
 use openvm_circuit::system::memory::online::{AddressMap, GuestMemory, PAGE_SIZE};
 use openvm_stark_backend::StarkEngine;
-use openvm_stark_backend::prover::AirProvingContext;
+use openvm_stark_backend::prover::{AirProvingContext, CommittedTraceData};
 use optiprof_chip::ChipSet;
 use optiprof_chip::lanes::LANES;
-use optiprof_device::Traces;
+use optiprof_device::{Leaves, Traces, leaves};
 use optiprof_fallback::{Layout, Limits, Selector};
 use optiprof_program::{F, Input, Program};
 use p3_field::PrimeCharacteristicRing;
@@ -20,11 +20,12 @@ use p3_matrix::dense::RowMajorMatrix;
 
 use crate::air::pin_rows;
 use crate::execute::{Executed, each_segment};
-use crate::keys::{ProvingKey, proving_key, verifying_key};
+use crate::hashed::{Hashed, restored_key, table_leaves};
+use crate::keys::{ProvingKey, airs, proving_key, verifying_key};
 use crate::memory::{self, MemoryTree};
 use crate::tables::Tables;
 use crate::vm::{Vm, with_chips};
-use crate::{AppKey, AppProof, Error, Parameters, Sizes, Speedup, openvm, rehearsal, trace};
+use crate::{AppKey, AppProof, Backend, Error, Parameters, Sizes, Speedup, openvm, rehearsal, trace};
 
 /// Parts of a proof's time. Execution overlaps the rest, except in the first segment.
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,11 +49,37 @@ pub struct Prover<'a> {
 
 impl<'a> Prover<'a> {
     pub fn new(program: &'a Program, parameters: &Parameters, set: &'a ChipSet) -> Result<Self, Error> {
-        let mut vm = Vm::new(program.config.app.app_vm_config.clone(), parameters)?;
-        let (layout, proving_key) = (with_chips(vm.layout(program)?, set), proving_key(&vm, program, set)?);
-        vm.stock.load_program(vm.commit(program)?);
-        vm.stock.transport_init_memory_to_device(&blank_memory(program));
+        Ok(Self::hashing(program, parameters, set)?.0)
+    }
+
+    /// Also gives what [`Self::restore`] needs.
+    pub fn hashing(program: &'a Program, parameters: &Parameters, set: &'a ChipSet) -> Result<(Self, Hashed), Error> {
+        let vm = Vm::new(program.config.app.app_vm_config.clone(), parameters)?;
+        vm.layout(program)?;
+        let (proving_key, committed) = (proving_key(&vm, program, set)?, vm.commit(program, Leaves::new())?);
+        let hashed = Hashed { program: leaves(&committed), tables: table_leaves(&proving_key) };
         let key = AppKey::of(program, verifying_key(&proving_key))?;
+        Ok((Self::assemble(program, set, vm, (proving_key, key), committed)?, hashed))
+    }
+
+    /// Many times quicker than [`Self::new`]. `key` must be the one that these chips give.
+    pub fn restore(program: &'a Program, set: &'a ChipSet, key: AppKey, hashed: Hashed) -> Result<Self, Error> {
+        let vm = Vm::with_key(program.config.app.app_vm_config.clone(), &key)?;
+        let proving_key = restored_key(&key, airs(&vm, program, set)?.into_iter(), hashed.tables)?;
+        let committed = vm.commit(program, hashed.program)?;
+        Self::assemble(program, set, vm, (proving_key, key), committed)
+    }
+
+    fn assemble(
+        program: &'a Program,
+        set: &'a ChipSet,
+        mut vm: Vm,
+        (proving_key, key): (ProvingKey, AppKey),
+        committed_program: CommittedTraceData<Backend>,
+    ) -> Result<Self, Error> {
+        let layout = with_chips(vm.layout(program)?, set);
+        vm.stock.load_program(committed_program);
+        vm.stock.transport_init_memory_to_device(&blank_memory(program));
         Ok(Self { program, set, vm, layout, proving_key, key, without: &[], times: Times::default() })
     }
 

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use openvm_circuit::arch::{
     AirInventory, BOUNDARY_AIR_ID, CONNECTOR_AIR_ID, ChipInventoryError, ExitCode, MERKLE_AIR_ID, PROGRAM_AIR_ID,
-    VirtualMachine, VmBuilder, VmChipComplex, VmCircuitConfig,
+    VirtualMachine, VirtualMachineError, VmBuilder, VmChipComplex, VmCircuitConfig,
 };
 use openvm_circuit::system::SystemChipInventory;
 use openvm_circuit::system::program::ProgramExecutionCols;
@@ -15,9 +15,10 @@ use openvm_instructions::program::DEFAULT_PC_STEP;
 use openvm_instructions::{LocalOpcode, SystemOpcode};
 use openvm_sdk_config::{SdkVmConfig, SdkVmCpuBuilder};
 use openvm_stark_backend::prover::CommittedTraceData;
-use openvm_stark_backend::{EngineDeviceCtx, StarkEngine};
+use openvm_stark_backend::{AirRef, EngineDeviceCtx, StarkEngine};
 use optiprof_chip::ChipSet;
 use optiprof_chip::outline::Buses;
+use optiprof_device::{Leaves, recommit_trace};
 use optiprof_fallback::{AirSize, Layout};
 use optiprof_program::{Arena, Config, F, Program, without_panic};
 use p3_air::BaseAir;
@@ -25,7 +26,8 @@ use p3_field::PrimeCharacteristicRing;
 use p3_matrix::dense::RowMajorMatrix;
 
 use crate::air::{SITES_BUS, pin_rows, site_rows};
-use crate::{Backend, Engine, Error, Parameters, Protocol, openvm};
+use crate::hashed::restored_key;
+use crate::{AppKey, Backend, Engine, Error, Parameters, Protocol, openvm};
 
 /// What OpenVM's recursion can verify.
 const MAX_AIRS: usize = 256;
@@ -106,14 +108,28 @@ pub struct Vm {
 
 impl Vm {
     pub fn new(config: SdkVmConfig, parameters: &Parameters) -> Result<Self, Error> {
+        Self::built(parameters, |engine, tap| Ok(VirtualMachine::new_with_keygen(engine, tap, config)?.0))
+    }
+
+    /// With no keygen, from a key whose first AIRs are those of `config`.
+    pub fn with_key(config: SdkVmConfig, key: &AppKey) -> Result<Self, Error> {
+        let airs = Vec::from_iter(VmCircuitConfig::<Protocol>::create_airs(&config).map_err(openvm)?.into_airs());
+        let stock = restored_key(key, airs.into_iter().map(|air| air as AirRef<_>), Vec::new())?;
+        Self::built(&key.0.vk.inner.params, |engine, tap| VirtualMachine::new(engine, tap, config, stock))
+    }
+
+    fn built(
+        parameters: &Parameters,
+        build: impl FnOnce(Engine, Tap) -> Result<VirtualMachine<Engine, Tap>, VirtualMachineError>,
+    ) -> Result<Self, Error> {
         let shared = Arc::new(OnceLock::new());
-        let keygen = || VirtualMachine::new_with_keygen(Engine::new(parameters.clone()), Tap(shared.clone()), config);
-        let (stock, _) = without_panic(keygen).map_err(Error::Mismatch)?.map_err(openvm)?;
+        let stock = without_panic(|| build(Engine::new(parameters.clone()), Tap(shared.clone())));
+        let stock = stock.map_err(Error::Mismatch)?.map_err(openvm)?;
         Ok(Self { stock, shared: shared.get().expect("the VM has built its chips").clone() })
     }
 
     /// The table of the program's instructions, as OpenVM commits to it. Rows beyond them stop with a failure.
-    pub fn commit(&self, program: &Program) -> Result<CommittedTraceData<Backend>, Error> {
+    pub fn commit(&self, program: &Program, hashed: Leaves) -> Result<CommittedTraceData<Backend>, Error> {
         let code = &program.exe.program;
         let mut rows: Vec<_> =
             code.enumerate_by_pc().into_iter().map(|(pc, instruction, _)| (pc, instruction)).collect();
@@ -124,7 +140,7 @@ impl Vm {
             [F::from_u32(pc), opcode.to_field(), a, b, c, d, e, f, g]
         };
         let trace = RowMajorMatrix::new(rows.into_iter().flat_map(cells).collect(), ProgramExecutionCols::<F>::width());
-        optiprof_device::commit_trace(self.stock.engine.params(), trace).map_err(openvm)
+        recommit_trace(self.stock.engine.params(), trace, hashed).map_err(openvm)
     }
 
     /// Of the stock AIRs alone.

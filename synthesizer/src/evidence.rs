@@ -92,9 +92,27 @@ impl Evidence {
         if matches!(step, Step::Inverse(_) | Step::Write { .. } | Step::Require { .. }) {
             return self.push_unsampled(step);
         }
-        let value = |sample: usize| step.apply(self.sites[sample] as usize, |slot| self.values[slot.index()][sample]);
-        let values = (0..self.runs.len()).map(value).collect();
+        // Most steps are of the first two kinds, which run in vector lanes if they go column by column.
+        let values = match step {
+            Step::Sum(ref linear) => self.sums(linear),
+            Step::Bits { of, shift, width } => {
+                self.values(of).iter().map(|&word| Step::Bits { of, shift, width }.apply(0, |_| word)).collect()
+            }
+            _ => {
+                let value = |sample: usize| step.apply(self.sites[sample] as usize, |slot| self.values(slot)[sample]);
+                (0..self.runs.len()).map(value).collect()
+            }
+        };
         self.append(step, values)
+    }
+
+    fn sums(&self, linear: &Linear) -> Arc<[i64]> {
+        let mut sums: Arc<[i64]> = std::iter::repeat_n(linear.constant, self.runs.len()).collect();
+        for &(slot, coefficient) in &linear.terms {
+            let add = |(sum, value): (&mut i64, &i64)| *sum = sum.wrapping_add(value.wrapping_mul(coefficient));
+            Arc::make_mut(&mut sums).iter_mut().zip(self.values(slot)).for_each(add);
+        }
+        sums
     }
 
     /// For a step that no fact depends on.

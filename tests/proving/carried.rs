@@ -35,7 +35,7 @@ fn segments_end_inside_a_loop_that_carries_its_registers() {
 #[test]
 fn no_other_air_may_use_the_bus_of_carried_state() {
     let (_turn, (program, set)) = (turn(), carrying());
-    let (_, mut outline) = AppKey::outlined(&program, &parameters(), &set).unwrap();
+    let (_, mut outline, _) = AppKey::outlined(&program, &parameters(), &set).unwrap();
     assert_eq!(check_key(&program, &set, &outline), Ok(()));
     outline.stock_buses.insert(outline.buses.carried);
     assert!(check_key(&program, &set, &outline).is_err_and(|fault| fault.reason.contains("carried state")));

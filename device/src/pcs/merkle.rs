@@ -63,7 +63,7 @@ impl Code {
         }
         leaves.truncate(rows >> self.k);
         reverse_slice_index_bits(&mut leaves);
-        std::iter::successors(Some(leaves), |level| (level.len() > 1).then(|| parents(level))).collect()
+        tree_over(leaves)
     }
 
     /// The codewords whole, side by side and in natural order.
@@ -94,6 +94,10 @@ impl Code {
         };
         queries.par_iter().enumerate().map(rows_of).collect()
     }
+}
+
+pub fn tree_over(leaves: Vec<Digest>) -> Tree {
+    std::iter::successors(Some(leaves), |level| (level.len() > 1).then(|| parents(level))).collect()
 }
 
 pub fn root(tree: &Tree) -> Digest {

@@ -44,10 +44,29 @@ pub fn commit(params: &SystemParams, matrices: &[&RowMajorMatrix<F>]) -> Result<
 
 /// Commits to one preprocessed or cached trace. The result is the same as that of OpenVM's device, which can open it too.
 pub fn commit_trace(params: &SystemParams, trace: RowMajorMatrix<F>) -> Result<CommittedTraceData<Backend>, Error> {
-    let (commitment, Committed { stack, tree }) = commit(params, &[&trace])?;
+    recommit_trace(params, trace, Leaves::new())
+}
+
+/// The lowest level of a commitment's Merkle tree. Hashing it is nearly all the work of committing.
+pub type Leaves = Vec<Digest>;
+
+pub fn leaves(committed: &CommittedTraceData<Backend>) -> Leaves {
+    committed.data.tree.digest_layers()[0].clone()
+}
+
+/// As [`commit_trace`], with the `leaves` of an earlier commitment to this trace. They are hashed again unless their
+/// number is right. Wrong ones give proofs that do not verify.
+pub fn recommit_trace(
+    params: &SystemParams,
+    trace: RowMajorMatrix<F>,
+    leaves: Leaves,
+) -> Result<CommittedTraceData<Backend>, Error> {
+    let (stack, code) = (Stack::new(params, &[&trace])?, Code::of(params));
+    let are_whole = leaves.len() << code.k == 1 << code.log_rows;
+    let tree = if are_whole { merkle::tree_over(leaves) } else { code.commit(&stack.polynomials()) };
+    let commitment = merkle::root(&tree);
     let (matrix, layout) = stacked_matrix(params.l_skip, params.n_stack, &[&ColMajorMatrix::from_row_major(&trace)])?;
-    let code = Code::of(params);
-    // SAFETY: `tree` is the whole tree over these codewords, with `2^k` rows to a leaf.
+    // SAFETY: `tree` has the shape of the whole tree over these codewords, with `2^k` rows to a leaf.
     let tree = unsafe { CpuMerkleTree::from_raw_parts(code.codewords(&stack.polynomials()), tree, 1 << code.k) };
     let data = <Backend as ProverBackend>::PcsData::new(layout, matrix, tree);
     Ok(CommittedTraceData { commitment, trace, data: Arc::new(data) })
