@@ -1,15 +1,22 @@
 //! The command line.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand, ValueEnum};
+use itertools::Itertools;
 use optiprof_datasets::Guest;
+use sha2::{Digest, Sha256};
 
-use crate::cli;
+use crate::cli::{self, ROOT};
+use crate::report::Report;
+use crate::store::Store;
 use crate::techniques::TECHNIQUES;
 use crate::workloads::WORKLOADS;
+use crate::{all, pantheon};
 
 /// Measures each guest against its targets. The exit status is 1 if one is missed, and 2 on an error.
 #[derive(Parser)]
@@ -50,6 +57,9 @@ pub struct Args {
     /// Measure this optiprof, and do not build one
     #[arg(long, global = true, value_name = "FILE")]
     binary: Option<PathBuf>,
+    /// Keep the results in this folder, and go on from those that it has [default: target/results]
+    #[arg(long, global = true, value_name = "FOLDER")]
+    results: Option<PathBuf>,
     /// Print one JSON object at the end, and the figures on stderr as they come
     #[arg(long, global = true)]
     pub json: bool,
@@ -57,6 +67,15 @@ pub struct Args {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Prove SHA-256 of 64 bytes to 64 KiB in optiprof and in other proof systems
+    Pantheon(pantheon::Options),
+    /// Time every command on every guest, on small, large and real inputs
+    All(all::Options),
+    /// Make the page of figures from the kept results
+    Page {
+        /// The folder that gets figures.md and its plots
+        output: PathBuf,
+    },
     /// Tabulate what each technique contributes, by turning it off
     Techniques {
         /// [default: for each technique, a guest that it suits]
@@ -95,9 +114,22 @@ pub enum Part {
 }
 
 impl Args {
-    pub fn binary(&self) -> Result<PathBuf> {
-        let Some(given) = &self.binary else { return cli::build() };
-        given.canonicalize().with_context(|| format!("cannot find {}", given.display()))
+    /// Also tells `report` which build its figures are of.
+    pub fn binary(&self, report: &mut Report) -> Result<PathBuf> {
+        let binary = match &self.binary {
+            Some(given) => given.canonicalize().with_context(|| format!("cannot find {}", given.display()))?,
+            None => cli::build()?,
+        };
+        let mut hasher = Sha256::new();
+        // A child's peak memory starts from this process's, so the file is never held whole.
+        io::copy(&mut File::open(&binary)?, &mut hasher)
+            .with_context(|| format!("cannot read {}", binary.display()))?;
+        report.build = Some(hex::encode(&hasher.finalize()[..4]));
+        Ok(binary)
+    }
+
+    pub fn store(&self) -> Store {
+        Store(self.results.clone().unwrap_or_else(|| Path::new(ROOT).join("target/results")))
     }
 
     pub fn guests(&self) -> Vec<Guest> {
@@ -117,6 +149,23 @@ impl Args {
         };
         !is_skipped && (self.only.is_empty() || self.only.contains(&part))
     }
+}
+
+/// The arguments as they are published beside the figures: without those that say where the binary and the results are,
+/// and without the folders of any other path.
+pub fn as_typed() -> String {
+    let (mut kept, mut is_value) = (Vec::new(), false);
+    for argument in std::env::args_os().skip(1) {
+        let text = argument.to_string_lossy();
+        let option = ["--binary", "--results"].into_iter().find(|option| text.starts_with(option));
+        if !is_value && option.is_none() {
+            kept.push(Path::new(&argument).file_name().unwrap_or(&argument).to_string_lossy().into_owned());
+        }
+        is_value = option == Some(&text);
+    }
+    // A list such as `sizes,ours` is plain to a shell.
+    let quoted = |text: &String| text.split(',').map(|part| shlex::try_quote(part).unwrap_or_default()).join(",");
+    kept.iter().map(quoted).join(" ")
 }
 
 fn benchmarked_guest() -> impl TypedValueParser<Value = Guest> {

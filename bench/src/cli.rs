@@ -1,14 +1,13 @@
 //! Runs `optiprof` in a scratch folder. Each command is its own process, so each has its own peak memory.
 
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use wait4::{ResUse, Wait4};
+
+use crate::process;
 
 pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
@@ -71,39 +70,22 @@ impl<'a> Cli<'a> {
     /// What the command prints, with the `wall_seconds` and `peak_bytes` of its process.
     fn answer(&self, command: &mut Command, arguments: &[&str], patience: Option<u32>) -> Result<Value> {
         eprintln!("optiprof {}", arguments.join(" "));
-        let (started, [out, err]) = (Instant::now(), ["stdout", "stderr"].map(|name| self.folder.path().join(name)));
-        command.args(arguments).arg("--json").current_dir(&self.folder);
-        let child = command.stdout(File::create(&out)?).stderr(File::create(&err)?).spawn()?;
-        let (usage, is_stopped) = match patience {
-            Some(seconds) => wait_for_stock(child, &err, Duration::from_secs(seconds.into()))?,
-            None => (child.wait4()?, false),
-        };
-        if is_stopped {
-            return Ok(json!({ "stopped": true, "seconds": patience, "peak_bytes": usage.rusage.maxrss }));
+        let mut began = None;
+        // As in a proof's own `seconds`, key generation does not count.
+        let ran = process::run(command.args(arguments).arg("--json").current_dir(&self.folder), |running| {
+            patience.is_some_and(|patience| {
+                STOCK_STAGES.map(|stage| running.has_said(stage)) == [true, false]
+                    && running.seconds() - *began.get_or_insert(running.seconds()) >= patience.into()
+            })
+        })?;
+        if ran.was_stopped {
+            return Ok(json!({ "stopped": true, "seconds": patience, "peak_bytes": ran.peak_bytes }));
         }
-        ensure!(usage.status.success(), "optiprof failed: {}", fs::read_to_string(err)?);
-        let mut answer: Value = serde_json::from_slice(&fs::read(out)?)?;
-        answer["wall_seconds"] = started.elapsed().as_secs_f64().into();
-        answer["peak_bytes"] = usage.rusage.maxrss.into();
+        ensure!(ran.status.success(), "optiprof failed: {}", ran.stderr);
+        let mut answer: Value = serde_json::from_slice(&ran.stdout)?;
+        answer["wall_seconds"] = ran.seconds.into();
+        answer["peak_bytes"] = ran.peak_bytes.into();
         Ok(answer)
-    }
-}
-
-/// Says whether the child had to be stopped. As in a proof's own `seconds`, key generation does not count.
-fn wait_for_stock(mut child: Child, stderr: &Path, patience: Duration) -> Result<(ResUse, bool)> {
-    let mut began = None;
-    loop {
-        if let Some(usage) = child.try_wait4()? {
-            return Ok((usage, false));
-        }
-        let said = fs::read_to_string(stderr)?;
-        if STOCK_STAGES.map(|stage| said.contains(stage)) == [true, false]
-            && began.get_or_insert_with(Instant::now).elapsed() >= patience
-        {
-            child.kill()?;
-            return Ok((child.wait4()?, true));
-        }
-        std::thread::sleep(Duration::from_millis(100));
     }
 }
 

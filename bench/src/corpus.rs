@@ -13,7 +13,8 @@ use optiprof_synthesizer::unprofiled_chip;
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use crate::report::{Report, Target};
+use crate::figure::{Target, Topic};
+use crate::report::Report;
 
 /// In columns. It is part of the comparison's definition, so it does not follow the cost model.
 const MESSAGE: f64 = 6.0;
@@ -67,7 +68,7 @@ pub fn measure(file: &Path, report: &mut Report) -> Result<()> {
             ("our_messages", ours.messages.into()),
             ("cost", ratio((block, ours)).into()),
         ];
-        report.row("blocks", &row);
+        report.row(Topic::Blocks, &row)?;
     }
     for (block, ours) in pairs().filter(|(block, _)| block.frequency == 0) {
         report.add(&block.name, ratio((block, ours)), Target::AtLeast(MIN_UNWEIGHTED));

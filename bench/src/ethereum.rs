@@ -8,9 +8,10 @@ use serde_json::Value;
 
 use crate::args::{Args, Part};
 use crate::cli::{GIB, number, number_of};
+use crate::figure::{Target, Topic};
 use crate::prediction::Calibration;
 use crate::race::Race;
-use crate::report::{Report, Target};
+use crate::report::Report;
 use crate::subject::Subject;
 
 const BLOCKS: &str = "OPTIPROF_BLOCKS";
@@ -36,10 +37,14 @@ const PARTS: [&str; 6] = ["fused", "fallback", "precompiles", "memory", "tables"
 
 pub const MEMORY: [&str; 2] = ["--max-memory", "16"];
 
+pub fn blocks_folder() -> Result<PathBuf> {
+    let missing = || format!("{BLOCKS} is not set. Set it to a folder with the blocks that docs/benchmarks.md lists");
+    Ok(std::env::var_os(BLOCKS).with_context(missing)?.into())
+}
+
 /// Writes the folders `train`, `test`, `drift` and `stress`.
 pub fn write_inputs(folder: &Path) -> Result<()> {
-    let missing = || format!("{BLOCKS} is not set. Set it to a folder with the blocks that docs/benchmarks.md lists");
-    let saved = PathBuf::from(std::env::var_os(BLOCKS).with_context(missing)?);
+    let saved = blocks_folder()?;
     let parts = [("train", &TRAIN[..]), ("test", &TEST), ("drift", &[DRIFT]), ("stress", &[STRESS])];
     parts.into_iter().try_for_each(|(part, blocks)| write_blocks(&saved, blocks, &folder.join(part)))
 }
@@ -58,7 +63,7 @@ fn write_blocks(saved: &Path, blocks: &[u64], folder: &Path) -> Result<()> {
 
 pub fn measure(subject: &Subject, args: &Args, calibration: &mut Calibration, report: &mut Report) -> Result<()> {
     let mut rung = |options: &[&str], least: f64| -> Result<[Value; 2]> {
-        report.section([&["ethereum"], options].concat().join(" "));
+        report.section(subject.topic(Topic::EthereumLadder), [&["ethereum"], options].concat().join(" "))?;
         let made = subject.synthesize(options)?;
         let measured = subject.measure("test")?;
         report.add("riscv_cells", number(&measured, "/factors/riscv_cells")?, Target::AtLeast(least));
@@ -82,14 +87,14 @@ pub fn measure(subject: &Subject, args: &Args, calibration: &mut Calibration, re
         let input = &test_input(block);
         let mut inputs = measured["inputs"].as_array().into_iter().flatten();
         let sizes = inputs.find(|found| found["name"] == **input).context("optiprof left out a block")?;
-        report.section(format!("ethereum block {block}"));
+        report.section(subject.topic(Topic::EthereumBlocks), format!("ethereum block {block}"))?;
         report_sizes(sizes, report)?;
         let aggregate = index == 0 && args.aggregate;
         let race = Race { subject, input, sizes, aggregate, speedup: SPEEDUP, max_gib: MAX_PROVING_GIB };
         race.run(args, calibration, report)?;
     }
     if args.stress {
-        report.section(format!("ethereum block {STRESS}"));
+        report.section(subject.topic(Topic::EthereumBlocks), format!("ethereum block {STRESS}"))?;
         let measured = subject.measure("stress")?;
         report_sizes(&measured["inputs"][0], report)?;
         report.note("measure_seconds", number(&measured, "/wall_seconds")?);

@@ -5,9 +5,10 @@ use serde_json::Value;
 
 use crate::args::{Args, Part};
 use crate::cli::{number, number_of};
+use crate::figure::{Target, Topic};
 use crate::prediction::Calibration;
 use crate::race::Race;
-use crate::report::{Report, Target};
+use crate::report::Report;
 use crate::subject::Subject;
 use crate::workloads::Workload;
 
@@ -27,7 +28,7 @@ pub fn measure(
     calibration: &mut Calibration,
     report: &mut Report,
 ) -> Result<()> {
-    report.section(workload.guest.name());
+    report.section(subject.topic(Topic::Guests), workload.guest.name())?;
     report_training(&subject.recorded, &subject.synthesize(&[])?, report)?;
     let measured = subject.measure("test")?;
     report_sizes(workload, &measured, report)?;

@@ -5,8 +5,9 @@ use serde_json::Value;
 
 use crate::args::{Args, Part};
 use crate::cli::{GIB, number};
+use crate::figure::Target;
 use crate::prediction::Calibration;
-use crate::report::{Report, Target};
+use crate::report::Report;
 use crate::subject::Subject;
 
 /// Of the proving time, for guards and execution.

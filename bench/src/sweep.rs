@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use crate::cli::number;
-use crate::report::{Report, Target};
+use crate::figure::{Target, Topic};
+use crate::report::Report;
 use crate::subject::Subject;
 
 const SWEEPS: [(&str, &[&str]); 2] =
@@ -15,7 +16,7 @@ pub fn sweep(subject: &Subject, report: &mut Report) -> Result<()> {
     let others = SWEEPS.into_iter().flat_map(|(option, values)| values.iter().map(move |&value| vec![option, value]));
     let (guest, mut gains) = (&*subject.guest.name(), Vec::new());
     for options in [vec![], vec!["--no-shapes"]].into_iter().chain(others) {
-        report.section([&[guest, "sweep"], &options[..]].concat().join(" "));
+        report.section(Topic::Sweep, [&[guest, "sweep"], &options[..]].concat().join(" "))?;
         subject.synthesize(&options)?;
         let measured = subject.measure("test")?;
         for name in ["factors/riscv_cells", "chips", "hit_rate", "coverage"] {
@@ -25,7 +26,7 @@ pub fn sweep(subject: &Subject, report: &mut Report) -> Result<()> {
         report.note("cost", gain);
         gains.push(gain);
     }
-    report.section(format!("{guest} sweep, all"));
+    report.section(Topic::Sweep, format!("{guest} sweep, all"))?;
     report.add("defaults_over_best", gains.iter().copied().fold(0.0, f64::max) / gains[0], Target::AtMost(NEAR));
     Ok(())
 }

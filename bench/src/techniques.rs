@@ -7,6 +7,7 @@ use optiprof_datasets::Guest;
 use serde_json::Value;
 
 use crate::cli::number;
+use crate::figure::Topic;
 use crate::report::Report;
 use crate::subject::Subject;
 
@@ -76,7 +77,7 @@ fn time(subject: &Subject, techniques: &[Technique], report: &mut Report) -> Res
     let with = subject.cli.warm_seconds(&input, &[])?;
     for technique in techniques {
         let without = subject.cli.seconds(&input, &["--without", technique.name])?;
-        add_row(subject, technique, [None, None, Some(without / with)], report);
+        add_row(subject, technique, [None, None, Some(without / with)], report)?;
     }
     Ok(())
 }
@@ -91,16 +92,16 @@ fn weigh(subject: &Subject, techniques: &[Technique], report: &mut Report) -> Re
         };
         let without = subject.measure("test")?;
         let gain = |factor| Ok::<_, anyhow::Error>(Some(number(&with, factor)? / number(&without, factor)?));
-        add_row(subject, technique, [gain("/factors/riscv_cells")?, gain("/factors/cost")?, None], report);
+        add_row(subject, technique, [gain("/factors/riscv_cells")?, gain("/factors/cost")?, None], report)?;
     }
     Ok(())
 }
 
-fn add_row(subject: &Subject, technique: &Technique, factors: [Option<f64>; 3], report: &mut Report) {
+fn add_row(subject: &Subject, technique: &Technique, factors: [Option<f64>; 3], report: &mut Report) -> Result<()> {
     let [riscv_cells, cost, seconds] = factors.map(Value::from);
     let names = [("technique", technique.name.into()), ("guest", subject.guest.name().into())];
-    report
-        .row("techniques", &[&names[..], &[("riscv_cells", riscv_cells), ("cost", cost), ("time", seconds)]].concat());
+    let factors = [("riscv_cells", riscv_cells), ("cost", cost), ("time", seconds)];
+    report.row(Topic::Techniques, &[&names[..], &factors].concat())
 }
 
 #[cfg(test)]

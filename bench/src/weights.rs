@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use optiprof_datasets::Guest;
 
+use crate::figure::Topic;
 use crate::fit::{Observation, fit};
 use crate::prediction::{WEIGHTS, counts, modelled_cost};
 use crate::report::Report;
@@ -39,15 +40,14 @@ pub fn measure(binary: &Path, report: &mut Report) -> Result<()> {
             let mut row = vec![("proof", name.into())];
             row.extend(WEIGHTS.iter().zip(counts).map(|(&(name, _), count)| (name, (count as u64).into())));
             row.push(("seconds", seconds.into()));
-            report.row("proofs", &row);
+            report.row(Topic::Proofs, &row)?;
             proofs.push(Proof { counts, seconds });
         }
     }
-    report_fit(&proofs, report);
-    Ok(())
+    report_fit(&proofs, report)
 }
 
-fn report_fit(proofs: &[Proof], report: &mut Report) {
+fn report_fit(proofs: &[Proof], report: &mut Report) -> Result<()> {
     let fitted = fit(proofs);
     // How far the weights move when one proof is left out shows how well the proofs settle them.
     let refits: Vec<_> = (0..proofs.len()).map(|out| fit(&[&proofs[..out], &proofs[out + 1..]].concat())).collect();
@@ -61,20 +61,21 @@ fn report_fit(proofs: &[Proof], report: &mut Report) {
             ("most", in_cells().fold(0.0, f64::max).into()),
             ("cost model", constant.into()),
         ];
-        report.row("weights", &row);
+        report.row(Topic::Weights, &row)?;
     }
-    report.section("fit");
+    report.section(Topic::Fit, "fit")?;
     report.note("million_cells_a_second", 1e-6 / fitted[0]);
     report.note("worst_error", worst_error(proofs.iter().map(|proof| proof.predicted_over_real(&fitted))));
     let held_out = proofs.iter().zip(&refits).map(|(proof, weights)| proof.predicted_over_real(weights));
     report.note("worst_error_held_out", worst_error(held_out));
 
-    report.section("cost model");
+    report.section(Topic::Fit, "cost model")?;
     let modelled = |proof: &Proof| Observation { counts: [modelled_cost(&proof.counts)], seconds: proof.seconds };
     let modelled: Vec<_> = proofs.iter().map(modelled).collect();
     let cell = fit(&modelled);
     report.note("million_cells_a_second", 1e-6 / cell[0]);
     report.note("worst_error", worst_error(modelled.iter().map(|proof| proof.predicted_over_real(&cell))));
+    Ok(())
 }
 
 fn worst_error(ratios: impl Iterator<Item = f64>) -> f64 {

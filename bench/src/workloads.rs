@@ -6,12 +6,14 @@ use std::path::Path;
 use anyhow::Result;
 use optiprof_datasets::{Guest, signatures};
 
-use crate::report::Target::{self, AtLeast};
+use crate::figure::Target::{self, AtLeast};
 
 /// The sizes of the training inputs, in hundredths of the test input's. Their seeds count from `TRAIN_SEED`.
 const TRAIN_SIZES: [usize; 6] = [10, 20, 30, 40, 50, 60];
 const TRAIN_SEED: u64 = 100;
 const TEST_SEED: u64 = 2025;
+/// For the guests that [`WORKLOADS`] lacks. It is the size of a committed input.
+const USUAL_BYTES_WITHOUT_TARGETS: usize = 5_500;
 
 #[derive(Clone, Copy)]
 pub struct Workload {
@@ -64,6 +66,12 @@ impl Workload {
 
     pub fn of(guest: Guest) -> Option<Self> {
         WORKLOADS.into_iter().find(|workload| workload.guest == guest)
+    }
+
+    /// With inputs of so many hundredths of the guest's usual size.
+    pub fn scaled(guest: Guest, hundredths: usize) -> Self {
+        let usual = Self::of(guest).map_or(USUAL_BYTES_WITHOUT_TARGETS, |workload| workload.test_bytes);
+        Self::new(guest, (usual * hundredths / 100).max(signatures::RECORD_BYTES))
     }
 
     /// Writes the folder `train` and the file `test`.

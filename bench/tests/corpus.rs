@@ -12,7 +12,8 @@ const ADDI: [u32; 8] = [512, 40, 40, 1, 1, 0, 0, 0];
 const BNE: [u32; 8] = [545, 40, 44, 8, 1, 1, 0, 0];
 
 fn run(file: &Path) -> Output {
-    Command::new(env!("CARGO_BIN_EXE_optiprof-bench")).arg("corpus").arg(file).arg("--json").output().unwrap()
+    let (mut bench, results) = (Command::new(env!("CARGO_BIN_EXE_optiprof-bench")), TempDir::new().unwrap());
+    bench.arg("corpus").arg(file).args(["--json", "--results"]).arg(results.path()).output().unwrap()
 }
 
 fn run_on(contents: impl ToString) -> Output {

@@ -1,0 +1,107 @@
+//! Every command on every guest, on small, large and real inputs.
+
+mod growth;
+mod real;
+mod steps;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::ValueEnum;
+use optiprof_datasets::Guest;
+use steps::Step;
+
+use crate::ethereum;
+use crate::figure::{Figure, Topic};
+use crate::report::Report;
+use crate::subject::Subject;
+use crate::workloads::Workload;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// [default: all]
+    guests: Vec<Guest>,
+    /// [default: all]
+    #[arg(long, value_name = "CASE", value_delimiter = ',')]
+    cases: Vec<Case>,
+    /// Time only these, besides `record`, `synthesize` and `measure`
+    #[arg(long, value_name = "COMMAND", value_delimiter = ',')]
+    only: Vec<Step>,
+    /// Where to look for real JSON and text
+    #[arg(long, value_name = "FOLDER", default_value = "/usr/share")]
+    files: PathBuf,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Case {
+    /// A hundredth of the usual size
+    Small,
+    Usual,
+    /// Ten times the usual size
+    Tenfold,
+    /// Installed files, or for ethereum the blocks in OPTIPROF_BLOCKS
+    Real,
+}
+
+/// The generated cases in order of size, with their names and their sizes in hundredths of the usual one.
+const SIZES: [(Case, &str, usize); 3] =
+    [(Case::Small, "small", 1), (Case::Usual, "usual", 100), (Case::Tenfold, "tenfold", 1_000)];
+
+fn or_all<T: ValueEnum>(named: &[T]) -> &[T] {
+    if named.is_empty() { T::value_variants() } else { named }
+}
+
+pub fn measure(binary: &Path, options: &Options, report: &mut Report) -> Result<()> {
+    let (cases, steps) = (or_all(&options.cases), or_all(&options.only));
+    for &guest in or_all(&options.guests) {
+        let mut smaller = Vec::new();
+        for (case, name, hundredths) in SIZES {
+            let section = format!("{} {name}", guest.name());
+            if cases.contains(&case) {
+                let workload = Workload::scaled(guest, hundredths);
+                time(&section, steps, || Subject::with(binary, guest, |folder| workload.write_inputs(folder)), report)?;
+            }
+            let figures = kept(&section, report)?;
+            if cases.contains(&case) {
+                growth::between(&smaller, &figures).iter().for_each(|(name, it)| report.add(name, *it, growth::LIMIT));
+            }
+            smaller = if figures.is_empty() { smaller } else { figures };
+        }
+        if cases.contains(&Case::Real) && real::GUESTS.contains(&guest) {
+            let files = real::Files::find(guest, &options.files)?;
+            let subject = || Subject::with(binary, guest, |folder| files.write_inputs(folder));
+            time(&format!("{} on {}", guest.name(), files.test_name()), steps, subject, report)?;
+        } else if cases.contains(&Case::Real) && guest == Guest::Ethereum {
+            match ethereum::blocks_folder() {
+                Ok(_) => time("ethereum on a mainnet block", steps, || Subject::new(binary, guest), report)?,
+                Err(error) => eprintln!("no mainnet block is timed: {error}"),
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A case that this build has finished on this machine is not run again.
+fn time<'a>(
+    section: &str,
+    steps: &[Step],
+    subject: impl FnOnce() -> Result<Subject<'a>>,
+    report: &mut Report,
+) -> Result<()> {
+    report.section(Topic::Commands, section)?;
+    let kept = kept(section, report)?;
+    if steps.iter().all(|step| kept.iter().any(|figure| figure.name == step.figure())) {
+        kept.iter().filter(|figure| figure.target.is_empty()).for_each(|figure| report.recall(figure));
+        return Ok(());
+    }
+    steps::time(&subject()?, steps, report)?;
+    report.save()
+}
+
+fn kept(section: &str, report: &Report) -> Result<Vec<Figure>> {
+    let mut figures = report.store.rows::<Figure>()?;
+    figures.retain(|Figure { topic, section: own, build, origin, .. }| {
+        (*topic, &**own, build, &origin.machine) == (Topic::Commands, section, &report.build, &report.origin.machine)
+    });
+    Ok(figures)
+}
