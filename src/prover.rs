@@ -99,9 +99,8 @@ impl Set {
         Ok(prover)
     }
 
-    /// They are large, so only one set has them. Where they cannot be kept, each prover derives its key.
+    /// Where they cannot be kept, each prover derives its key.
     pub(crate) fn keep_hashed(&self, hashed: &Hashed) {
-        HASHED.forget_others(self);
         _ = HASHED.keep(self, || hashed.to_bytes());
     }
 

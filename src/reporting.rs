@@ -2,11 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use optiprof_chip::ChipSet;
 use optiprof_explainer::{Ladder, Rung, cell_factor};
+use optiprof_profiler::Profile;
+use optiprof_program::digest;
 use optiprof_synthesizer::{Outlook, PROGRESS_STEPS, synthesize};
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::cache::LADDER;
 use crate::explaining::Knowledge;
 use crate::measured::Measured;
 use crate::{Error, Inputs, Listener, Options, Progress, Set, Stage, files};
@@ -24,7 +28,8 @@ pub struct Reported {
 impl Set {
     /// Writes one HTML file, with the counts that [`Self::explain`] would use.
     ///
-    /// With `ladder`, it synthesizes the sets of plainer techniques too, which takes most of its time. It keeps none.
+    /// With `ladder`, it synthesizes the sets of plainer techniques too, which takes most of its time. A workspace
+    /// keeps them for the next report.
     pub fn report(
         &self,
         inputs: Option<&Inputs>,
@@ -55,28 +60,43 @@ impl Set {
         let mut factor = measured.as_ref().and_then(|measured| measured.figures["factors"]["riscv_cells"].as_f64());
         let mut estimated = factor.is_none();
         if let Some((profile, outlook)) = profile {
-            let plainer = plainer_options(own).filter(|_| is_whole);
+            let plainer = Vec::from_iter(plainer_options(own).filter(|_| is_whole));
             // A pipe can be read only once.
             let given = given.filter(|inputs| inputs.files.iter().all(|file| file.is_file()));
             let inputs = given.cloned().or_else(|| measured.as_ref().filter(|_| is_whole).and_then(Measured::inputs));
-            for options in plainer {
-                listener(Progress::Note(format!(
-                    "making a set for the ladder's rung {:?}, which --no-ladder skips",
-                    rung_name(&options)
-                )));
-                listener(Progress::Stage(Stage::ChoosingChips, Some(PROGRESS_STEPS as u64)));
-                let chips = synthesize(program, profile, &options, &|| listener(Progress::Advance(1)));
+            for (options, chips) in plainer.iter().zip(self.rung_sets(profile, &plainer, listener)?) {
                 estimated |= inputs.is_none();
                 let riscv_cells = match &inputs {
                     Some(inputs) => self.observe(&chips, inputs, listener)?.0.total.factors.riscv_cells,
-                    None => cell_factor(program, &chips, &Outlook::new(program, profile, &options, &chips).ledger),
+                    None => cell_factor(program, &chips, &Outlook::new(program, profile, options, &chips).ledger),
                 };
-                rungs.push(Rung { name: rung_name(&options), chips: chips.chips.len(), riscv_cells });
+                rungs.push(Rung { name: rung_name(options), chips: chips.chips.len(), riscv_cells });
             }
             factor = if estimated { Some(cell_factor(program, chips, &outlook.ledger)) } else { factor };
         }
         rungs.extend(factor.map(|riscv_cells| Rung { name: rung_name(own), chips: chips.chips.len(), riscv_cells }));
         Ok(Ladder { rungs, estimated, unbounded: own.unbounded })
+    }
+
+    /// They are synthesized once for each set and profile.
+    fn rung_sets(&self, profile: &Profile, rungs: &[Options], listener: Listener) -> Result<Vec<ChipSet>, Error> {
+        let (program, basis) = (&self.guest()?.program, digest(format!("{:?}", profile.runs).as_bytes()));
+        if rungs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let kept = LADDER.kept(self).and_then(|bytes| serde_json::from_slice::<(String, _)>(&bytes).ok());
+        if let Some((_, sets)) = kept.filter(|kept| kept.0 == basis) {
+            return Ok(sets);
+        }
+        let sets = Vec::from_iter(rungs.iter().map(|options| {
+            let name = rung_name(options);
+            listener(Progress::Note(format!("making a set for the ladder's rung {name:?}, which --no-ladder skips")));
+            listener(Progress::Stage(Stage::ChoosingChips, Some(PROGRESS_STEPS as u64)));
+            synthesize(program, profile, options, &|| listener(Progress::Advance(1)))
+        }));
+        // Where they cannot be kept, the next report makes them again.
+        _ = LADDER.keep(self, || serde_json::to_vec(&(basis, &sets)).expect("chips are plain data"));
+        Ok(sets)
     }
 }
 

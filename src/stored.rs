@@ -11,8 +11,7 @@ pub const CONFIG: SizeLimit = SizeLimit { kind: "a configuration", mebibytes: 1 
 pub const MANIFEST: SizeLimit = SizeLimit { kind: "a manifest", mebibytes: 1 };
 pub const TABLE: SizeLimit = SizeLimit { kind: "a profile table", mebibytes: 256 };
 pub const CHIPS: SizeLimit = SizeLimit { kind: "a chip file", mebibytes: 1024 };
-pub const MEASURED: SizeLimit = SizeLimit { kind: "a measurement", mebibytes: 1024 };
-pub const HASHED: SizeLimit = SizeLimit { kind: "a cache of hashes", mebibytes: 1024 };
+pub const CACHED: SizeLimit = SizeLimit { kind: "a cache", mebibytes: 1024 };
 pub const KEY: SizeLimit = SizeLimit { kind: "a key", mebibytes: 256 };
 pub const PROOF: SizeLimit = SizeLimit { kind: "a proof", mebibytes: 1024 };
 

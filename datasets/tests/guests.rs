@@ -43,6 +43,18 @@ fn keccak_reveals_the_digest() {
 }
 
 #[test]
+fn sha256_is_the_same_in_software_and_by_the_extension() {
+    let guests = concat!(env!("CARGO_MANIFEST_DIR"), "/../guests");
+    let config = Config::from_toml(&fs::read_to_string(format!("{guests}/sha256-extension/openvm.toml")).unwrap());
+    let elf = fs::read(format!("{guests}/bin/sha256-extension.elf")).unwrap();
+    let program = Program::from_elf(&elf, config.unwrap()).unwrap();
+    for input in raw_inputs(Guest::Sha256Extension) {
+        let outcome = Interpreter::new(&program, &Input::from_bytes("", &*input), 1 << 20).finish().unwrap();
+        assert_reveals(Guest::Sha256, &input, &outcome.public_values);
+    }
+}
+
+#[test]
 fn u256_agrees_with_unbounded_integers() {
     let power = |exponent: u32| BigUint::from(1u8) << exponent;
     let (wrap, prime) = (power(256), power(255) - 19u8);

@@ -1,5 +1,6 @@
 //! Every test that proves, in one binary, and the command line's errors.
 
+mod caches;
 mod carried;
 mod checking;
 mod comfort;

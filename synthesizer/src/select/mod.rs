@@ -25,13 +25,14 @@ pub use leftover::Stretches;
 use optiprof_chip::Chip;
 use optiprof_fallback::{Tile, Tiling};
 use optiprof_program::BlockId;
+use rayon::prelude::*;
 use rivals::Rivals;
 use rustc_hash::{FxHashMap, FxHashSet};
 use survey::{Index, Text};
 pub use survey::{Unit, Worth};
 
 use crate::compile::{Compiler, Size};
-use crate::trace::Trace;
+use crate::trace::{Position, Trace};
 
 /// The budget starts eight times too large, and shrinks by this factor in a round.
 const SHRINK: f32 = 1.138_788_6;
@@ -145,12 +146,29 @@ impl<'a> Search<'a> {
 
     fn survey(&mut self, with_rivals: bool) {
         let (trace, block_costs) = (self.trace, self.selection.block_costs(self.trace));
-
         let blocks =
             Text { ids: &trace.ids, windows: &trace.windows, weights: &trace.weights, stock_costs: &block_costs };
-        self.selection.parse = self.survey_of(&blocks, false, with_rivals, |_| 0.0);
+        self.selection.parse = match self.selection.budget.max_path {
+            0 => self.survey_each_block(&block_costs, with_rivals),
+            _ => self.survey_of(&blocks, false, with_rivals, |_| 0.0),
+        };
         let leftover = self.leftover();
         self.selection.tiled = self.survey_of(&leftover.text(), true, with_rivals, |site| leftover.upkeep(site));
+    }
+
+    /// With no superblocks a block is parsed alike wherever it runs, so it is surveyed once for all of its runs.
+    fn survey_each_block(&mut self, stock_costs: &[f32], with_rivals: bool) -> Vec<Vec<Unit>> {
+        let trace = self.trace;
+        let ids = &Vec::from_iter((0..stock_costs.len() as u32).map(BlockId));
+        let windows = &Vec::from_iter((0..ids.len()).map(|block| block..block + 1));
+        let weights = &Vec::from_iter(ids.iter().map(|&id| trace.weigh(trace.positions(id))));
+        let alone = self.survey_of(&Text { ids, windows, weights, stock_costs }, false, with_rivals, |_| 0.0);
+        let unit = |start: usize| Unit {
+            start: start as Position,
+            end: start as Position + 1,
+            ..alone[trace.ids[start].0 as usize][0]
+        };
+        trace.windows.par_iter().map(|window| window.clone().map(unit).collect()).collect()
     }
 
     /// Sets the worth of the tiles, or of all the others.

@@ -37,10 +37,11 @@ pub fn propose<'a>(trace: &'a Trace, parse: &[Vec<Unit>], max_path: usize) -> Ve
     for (units, window) in parse.iter().zip(&trace.profile.windows) {
         // A window may begin in the middle of a block, where no run ever starts a path.
         let units = units.get(usize::from(window.offset > 0)..).unwrap_or_default();
-        for pair in units.windows(2) {
+        let joined = if max_path == 0 { &[] } else { units };
+        for pair in joined.windows(2) {
             found.entry((name(&pair[0]), name(&pair[1]))).or_default().push(Unit { end: pair[1].end, ..pair[0] });
         }
-        for three in units.windows(3).filter(|three| three[1..].iter().all(|unit| name(unit) == name(&three[0]))) {
+        for three in joined.windows(3).filter(|three| three[1..].iter().all(|unit| name(unit) == name(&three[0]))) {
             thrice.entry(name(&three[0])).or_default().push(Unit { end: three[2].end, ..three[0] });
         }
         units.iter().for_each(|unit| singles.entry(name(unit)).or_default().push(*unit));
