@@ -151,10 +151,10 @@ impl Args {
     }
 }
 
-/// The arguments as they are published beside the figures: without those that say where the binary and the results are,
+/// The command as it is published beside the figures: without the options that say where the binary and the results are,
 /// and without the folders of any other path.
 pub fn as_typed() -> String {
-    let (mut kept, mut is_value) = (Vec::new(), false);
+    let (mut kept, mut is_value) = (vec![env!("CARGO_PKG_NAME").to_owned()], false);
     for argument in std::env::args_os().skip(1) {
         let text = argument.to_string_lossy();
         let option = ["--binary", "--results"].into_iter().find(|option| text.starts_with(option));

@@ -66,7 +66,6 @@ pub struct Figure {
     /// In words. It is empty if there is none.
     pub target: String,
     pub is_met: bool,
-    /// The bench's arguments.
     pub command: String,
     /// The digest of the `optiprof` that ran, if one did.
     pub build: Option<String>,

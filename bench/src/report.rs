@@ -13,7 +13,6 @@ pub struct Report {
     pub origin: Origin,
     /// The digest of the `optiprof` that is measured.
     pub build: Option<String>,
-    /// The bench's arguments.
     pub command: String,
     /// Whether stdout gets nothing but one object at the end. The lines then go to stderr.
     as_json: bool,

@@ -23,7 +23,7 @@ pub trait Row: Serialize + DeserializeOwned {
 pub struct Store(pub PathBuf);
 
 impl Store {
-    /// From the oldest to the newest.
+    /// In the order in which they were first measured.
     pub fn rows<R: Row>(&self) -> Result<Vec<R>> {
         let path = self.0.join(R::TABLE);
         match File::open(&path) {
@@ -40,8 +40,12 @@ impl Store {
         // Another bench may be adding its own.
         folder.lock()?;
         let mut rows = self.rows::<R>()?;
-        rows.retain(|older| !new.iter().any(|row| row.replaces(older)));
-        rows.extend(new);
+        for row in new {
+            match rows.iter_mut().find(|older| row.replaces(older)) {
+                Some(older) => *older = row,
+                None => rows.push(row),
+            }
+        }
         write_whole(&self.0.join(R::TABLE), &encode(&rows)?)
     }
 }
@@ -77,10 +81,9 @@ fn decode<R: DeserializeOwned>(file: File) -> Result<Vec<R>> {
     let table = ParquetReader::new(file).finish()?;
     let cell = |column: &Column, row| -> Result<(String, Value)> {
         let value = match column.get(row)? {
-            AnyValue::String(text) => text.into(),
             AnyValue::Boolean(flag) => flag.into(),
             AnyValue::UInt64(count) => count.into(),
-            other => other.extract::<f64>().into(),
+            other => other.get_str().map_or_else(|| other.extract::<f64>().into(), Value::from),
         };
         Ok((column.name().to_string(), value))
     };

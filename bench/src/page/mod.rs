@@ -14,17 +14,17 @@ use crate::pantheon::{PLOTS, Run, Summary};
 use crate::store::{Store, write_whole};
 
 const FILE: &str = "figures.md";
-const BENCH: &str = "cargo run --release -p optiprof-bench --";
 const INTRODUCTION: &str = "\
 # Figures
 
-`optiprof-bench page` generates this page from the kept results, so it is not edited by hand. [Benchmarks](benchmarks.md)
-gives the methods and says what each name means. A target stands in brackets, and a figure that misses it is in italics.
+This page is generated from `bench/results` by `optiprof-bench page`, so it is not edited by hand. In a checkout,
+`optiprof-bench` is `cargo run --release -p optiprof-bench --`. Each command stands under the machine and the commit that
+it ran on. A target is in brackets, and a figure that misses its target is in italics.
 ";
 
 struct Chapter {
     title: &'static str,
-    /// The heading in `benchmarks.md`.
+    /// The page that gives the method and says what the names mean.
     method: &'static str,
     tables: &'static [Table],
 }
@@ -51,17 +51,17 @@ const fn chapter(title: &'static str, method: &'static str, tables: &'static [Ta
 }
 
 const CHAPTERS: [Chapter; 9] = [
-    chapter("Against stock OpenVM", "generated-inputs", &[columns("", Topic::Guests)]),
+    chapter("Against stock OpenVM", "benchmarks.md#generated-inputs", &[columns("", Topic::Guests)]),
     chapter(
         "Ethereum blocks",
-        "ethereum-blocks",
+        "benchmarks.md#ethereum-blocks",
         &[rows("The ladder", Topic::EthereumLadder, ""), columns("Real proofs", Topic::EthereumBlocks)],
     ),
-    chapter("At the default height", "at-the-default-height", &[columns("", Topic::DefaultHeight)]),
-    chapter("SHA-256 across proof systems", "sha-256-across-proof-systems", &[columns("Targets", Topic::Pantheon)]),
+    chapter("At the default height", "benchmarks.md#at-the-default-height", &[columns("", Topic::DefaultHeight)]),
+    chapter("SHA-256 across proof systems", "comparison.md", &[columns("Targets", Topic::Pantheon)]),
     chapter(
         "Every command",
-        "every-command",
+        "benchmarks.md#every-command",
         &[
             rows("The runs", Topic::Commands, "_of_run"),
             rows("Seconds", Topic::Commands, "_seconds"),
@@ -70,10 +70,14 @@ const CHAPTERS: [Chapter; 9] = [
             rows("Growth in memory", Topic::Commands, "_memory_growth"),
         ],
     ),
-    chapter("Other settings", "the-defaults", &[rows("", Topic::Sweep, "")]),
-    chapter("Techniques", "what-each-technique-contributes", &[rows("", Topic::Techniques, "")]),
-    chapter("The cost weights", "the-cost-weights", &[rows("", Topic::Weights, ""), rows("", Topic::Fit, "")]),
-    chapter("powdr's circuits", "powdrs-circuits", &[rows("", Topic::Corpus, "")]),
+    chapter("Other settings", "benchmarks.md#the-defaults", &[rows("", Topic::Sweep, "")]),
+    chapter("Techniques", "benchmarks.md#what-each-technique-contributes", &[rows("", Topic::Techniques, "")]),
+    chapter(
+        "The cost weights",
+        "benchmarks.md#the-cost-weights",
+        &[rows("", Topic::Weights, ""), rows("", Topic::Fit, "")],
+    ),
+    chapter("powdr's circuits", "benchmarks.md#powdrs-circuits", &[rows("", Topic::Corpus, "")]),
 ];
 
 /// Writes the page and its plots into `folder`.
@@ -100,7 +104,7 @@ impl Chapter {
             sources(own.map(|figure| (&figure.command, &figure.origin)))
         };
         let Self { title, method, .. } = self;
-        let method = format!("[Method](benchmarks.md#{method})");
+        let method = format!("[Method and names]({method})");
         (!parts.is_empty()).then(|| format!("## {title}\n\n{method}\n\n{sources}\n{}", parts.join("\n")))
     }
 }
@@ -109,7 +113,7 @@ impl Chapter {
 fn sources<'a>(all: impl Iterator<Item = (&'a String, &'a Origin)>) -> String {
     let all = IndexSet::<_>::from_iter(all);
     let group = |origin @ Origin { machine, commit, date }: &Origin| {
-        let commands = all.iter().filter(|source| source.1 == origin).map(|source| format!("{BENCH} {}", source.0));
+        let commands = all.iter().filter(|source| source.1 == origin).map(|source| source.0);
         let commit = commit.as_ref().map(|commit| format!("; commit {commit}")).unwrap_or_default();
         format!("# {machine}{commit}; {date}\n{}\n", commands.format("\n"))
     };

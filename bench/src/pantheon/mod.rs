@@ -68,8 +68,13 @@ pub fn measure(
         report.store.add(vec![run])?;
     }
 
-    let runs = report.store.rows::<Run>()?.into_iter().filter(|run| run.origin.machine == report.origin.machine);
-    let summary = Summary::new(runs.collect());
+    // The table may also have other machines' runs, and other versions of these systems.
+    let mut runs = report.store.rows::<Run>()?;
+    runs.retain(|run| run.origin.machine == report.origin.machine);
+    for Contender { system, .. } in &contenders {
+        runs.retain(|run| run.system != system.name || run.versions == versions(system, report));
+    }
+    let summary = Summary::new(runs);
     report.print(&summary.tables());
     report.attach("runs", serde_json::to_value(summary.runs().collect_vec())?);
     summary.plot(&report.store.0)?;
@@ -78,11 +83,15 @@ pub fn measure(
     Ok(())
 }
 
-fn blank(system: &System, bytes: u64, round: u32, caps: Caps, report: &Report) -> Run {
+fn versions(system: &System, report: &Report) -> String {
     let build = report.build.as_ref().filter(|_| system.runs_optiprof());
+    build.map_or_else(|| system.versions.clone(), |build| format!("{}, build {build}", system.versions))
+}
+
+fn blank(system: &System, bytes: u64, round: u32, caps: Caps, report: &Report) -> Run {
     Run {
         system: system.name.clone(),
-        versions: build.map_or_else(|| system.versions.clone(), |build| format!("{}, build {build}", system.versions)),
+        versions: versions(system, report),
         bytes,
         round,
         outcome: Outcome::NotRun,

@@ -60,7 +60,6 @@ pub struct Run {
     pub unit: String,
     #[serde(flatten)]
     pub caps: Caps,
-    /// The bench's arguments.
     pub command: String,
     #[serde(flatten)]
     pub origin: Origin,

@@ -1,30 +1,24 @@
 //! `optiprof-bench corpus`, on powdr's blocks, on made-up ones and on damaged files.
 
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::Output;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
+
+use crate::harness::{Scratch, assert_refusal, figures};
 
 /// `addi x10, x10, 1` and `bne x10, x11, 8`.
 const ADDI: [u32; 8] = [512, 40, 40, 1, 1, 0, 0, 0];
 const BNE: [u32; 8] = [545, 40, 44, 8, 1, 1, 0, 0];
 
 fn run(file: &Path) -> Output {
-    let (mut bench, results) = (Command::new(env!("CARGO_BIN_EXE_optiprof-bench")), TempDir::new().unwrap());
-    bench.arg("corpus").arg(file).args(["--json", "--results"]).arg(results.path()).output().unwrap()
+    Scratch::new().command("corpus").arg(file).output().unwrap()
 }
 
 fn run_on(contents: impl ToString) -> Output {
-    let folder = TempDir::new().unwrap();
-    let file = folder.path().join("blocks.json");
-    fs::write(&file, contents.to_string()).unwrap();
-    run(&file)
-}
-
-fn figures(output: &Output) -> Value {
-    serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr)))
+    let scratch = Scratch::new();
+    scratch.write("blocks.json", contents.to_string());
+    run(&scratch.path("blocks.json"))
 }
 
 fn block(name: &str, instructions: &[[u32; 8]], frequency: u32, [columns, messages]: [u32; 2]) -> Value {
@@ -75,7 +69,7 @@ fn a_bad_file_gets_a_clear_error() {
     let mut misaligned = block("bad", &[ADDI], 1, [9, 9]);
     misaligned["start_pc"] = 4098.into();
     let cases = [
-        (run(&TempDir::new().unwrap().path().join("missing.json")), "missing.json"),
+        (run(Path::new("missing.json")), "missing.json"),
         (run_on("[{"), "not a JSON list of blocks"),
         (run_on(json!([{"name": "bad"}])), "missing field"),
         (run_on("[]"), "no block with a frequency"),
@@ -85,8 +79,5 @@ fn a_bad_file_gets_a_clear_error() {
         (of(&[[512, 400, 40, 1, 1, 0, 0, 0]]), "not an RV32IM instruction"),
         (of(&[BNE, ADDI]), "not one basic block"),
     ];
-    for (output, reason) in cases {
-        let message = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(2) && output.stdout.is_empty() && message.contains(reason), "{message}");
-    }
+    cases.iter().for_each(|(output, reason)| assert_refusal(output, reason));
 }

@@ -1,0 +1,7 @@
+//! The bench's own logic, with scripts in the place of provers.
+
+mod all;
+mod corpus;
+mod harness;
+mod page;
+mod pantheon;
