@@ -29,7 +29,7 @@ impl Set {
 
     pub(crate) fn knowledge(&self, inputs: Option<&Inputs>, listener: Listener) -> Result<Knowledge, Error> {
         let (chips, guest) = (self.chips()?, self.guest()?);
-        let measured = match inputs.map(|inputs| self.observe(chips, inputs, listener)).transpose()?.zip(inputs) {
+        let measured = match inputs.map(|inputs| self.observe(inputs, listener)).transpose()?.zip(inputs) {
             Some(((figures, _), _)) if !figures.failed.is_empty() => return Err(Error::Inputs(figures.failed)),
             Some(((figures, observation), inputs)) => {
                 Some(Measured::new(&figures, observation, inputs)).inspect(|measured| self.keep(measured, listener))

@@ -7,6 +7,7 @@ use optiprof_chip::ChipSet;
 use optiprof_explainer::{Drift, Observation, Observer};
 use optiprof_program::Outcome;
 use optiprof_prover::{Measurement, Meter, Parts};
+use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::measured::Measured;
@@ -98,22 +99,37 @@ impl Summary {
 impl Set {
     /// The exact sizes of both proofs of each input. A set in a workspace leaves them there for [`Self::explain`].
     pub fn measure(&self, inputs: &Inputs, listener: Listener) -> Result<Figures, Error> {
-        let (figures, observation) = self.observe(self.chips()?, inputs, listener)?;
+        let (figures, observation) = self.observe(inputs, listener)?;
         self.keep(&Measured::new(&figures, observation, inputs), listener);
         Ok(figures)
     }
 
-    /// For the set's own chips, or others for its guest.
-    pub(crate) fn observe(
-        &self,
-        chips: &ChipSet,
-        inputs: &Inputs,
-        listener: Listener,
-    ) -> Result<(Figures, Observation), Error> {
-        let (guest, observation) = (self.guest()?, Mutex::new(Observation::new(chips)));
+    /// For each of these other sets for the guest, its RISC-V cells on all the inputs.
+    pub(crate) fn riscv_cells(&self, sets: &[ChipSet], inputs: &Inputs, listener: Listener) -> Result<Vec<u64>, Error> {
+        let (guest, meter) = (self.guest()?, self.meter(listener)?);
+        let (runs, failed) = inputs.each(|_, input: Input| {
+            let instructions = guest.run(&input, inputs.max_instructions)?.instructions;
+            listener(Progress::MoreWork(instructions * sets.len() as u64));
+            let advance = |measured| listener(Progress::Advance(measured));
+            let cells = |chips| Ok(meter.optimised(chips, &input, instructions, &advance, &mut |_, _| {})?.riscv_cells);
+            sets.par_iter().map(cells).collect::<Result<Vec<_>, Error>>()
+        });
+        if !failed.is_empty() {
+            return Err(Error::Inputs(failed));
+        }
+        Ok((0..sets.len()).map(|set| runs.iter().map(|run| run[set]).sum()).collect())
+    }
+
+    fn meter(&self, listener: Listener) -> Result<Meter<'_>, Error> {
         listener(Progress::Stage(Stage::Measuring, Some(0)));
-        let mut meter = Meter::new(&guest.program, &self.manifest.parameters, self.manifest.limits)?;
+        let mut meter = Meter::new(&self.guest()?.program, &self.manifest.parameters, self.manifest.limits)?;
         meter.without = &self.without;
+        Ok(meter)
+    }
+
+    pub(crate) fn observe(&self, inputs: &Inputs, listener: Listener) -> Result<(Figures, Observation), Error> {
+        let (chips, guest) = (self.chips()?, self.guest()?);
+        let (meter, observation) = (self.meter(listener)?, Mutex::new(Observation::new(chips)));
         let measure = |run, input: Input| {
             let Outcome { instructions, public_values } = guest.run(&input, inputs.max_instructions)?;
             listener(Progress::MoreWork(instructions));

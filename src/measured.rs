@@ -13,6 +13,7 @@ use crate::{Figures, InputFormat, Inputs, Listener, Progress, Set, stored};
 pub struct Measured {
     /// As `measure --json` prints them.
     pub figures: Value,
+    pub stock_riscv_cells: u64,
     pub observation: Observation,
     pub runs: Vec<Run>,
     format: Option<InputFormat>,
@@ -35,6 +36,7 @@ impl Measured {
         });
         Self {
             figures: serde_json::to_value(figures).expect("figures are plain data"),
+            stock_riscv_cells: figures.inputs.iter().map(|input| input.stock.riscv_cells).sum(),
             observation,
             runs: runs.collect(),
             format: inputs.format,

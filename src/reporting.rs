@@ -64,12 +64,23 @@ impl Set {
             // A pipe can be read only once.
             let given = given.filter(|inputs| inputs.files.iter().all(|file| file.is_file()));
             let inputs = given.cloned().or_else(|| measured.as_ref().filter(|_| is_whole).and_then(Measured::inputs));
-            for (options, chips) in plainer.iter().zip(self.rung_sets(profile, &plainer, listener)?) {
-                estimated |= inputs.is_none();
-                let riscv_cells = match &inputs {
-                    Some(inputs) => self.observe(&chips, inputs, listener)?.0.total.factors.riscv_cells,
-                    None => cell_factor(program, &chips, &Outlook::new(program, profile, options, &chips).ledger),
-                };
+            let sets = self.rung_sets(profile, &plainer, listener)?;
+            let factors = match inputs.zip(measured.as_ref()).filter(|_| !sets.is_empty()) {
+                Some((inputs, measured)) => {
+                    let cells = self.riscv_cells(&sets, &inputs, listener)?.into_iter();
+                    Vec::from_iter(cells.map(|cells| measured.stock_riscv_cells as f64 / cells as f64))
+                }
+                None => {
+                    estimated |= !sets.is_empty();
+                    let ledger = |options, chips| Outlook::new(program, profile, options, chips).ledger;
+                    plainer
+                        .iter()
+                        .zip(&sets)
+                        .map(|(own, chips)| cell_factor(program, chips, &ledger(own, chips)))
+                        .collect()
+                }
+            };
+            for ((options, chips), riscv_cells) in plainer.iter().zip(&sets).zip(factors) {
                 rungs.push(Rung { name: rung_name(options), chips: chips.chips.len(), riscv_cells });
             }
             factor = if estimated { Some(cell_factor(program, chips, &outlook.ledger)) } else { factor };

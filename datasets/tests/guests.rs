@@ -49,7 +49,7 @@ fn sha256_is_the_same_in_software_and_by_the_extension() {
     let elf = fs::read(format!("{guests}/bin/sha256-extension.elf")).unwrap();
     let program = Program::from_elf(&elf, config.unwrap()).unwrap();
     for input in raw_inputs(Guest::Sha256Extension) {
-        let outcome = Interpreter::new(&program, &Input::from_bytes("", &*input), 1 << 20).finish().unwrap();
+        let outcome = Interpreter::new(&program, &Input::from_bytes("", &input), 1 << 20).finish().unwrap();
         assert_reveals(Guest::Sha256, &input, &outcome.public_values);
     }
 }

@@ -54,18 +54,15 @@ fn or_all<T: ValueEnum>(named: &[T]) -> &[T] {
 pub fn measure(binary: &Path, options: &Options, report: &mut Report) -> Result<()> {
     let (cases, steps) = (or_all(&options.cases), or_all(&options.only));
     for &guest in or_all(&options.guests) {
-        let mut smaller = Vec::new();
-        for (case, name, hundredths) in SIZES {
-            let section = format!("{} {name}", guest.name());
-            if cases.contains(&case) {
-                let workload = Workload::scaled(guest, hundredths);
-                time(&section, steps, || Subject::with(binary, guest, |folder| workload.write_inputs(folder)), report)?;
+        let section = |case: &str| format!("{} {case}", guest.name());
+        for (case, name, hundredths) in SIZES.into_iter().filter(|(case, ..)| cases.contains(case)) {
+            let workload = Workload::scaled(guest, hundredths);
+            let subject = || Subject::with(binary, guest, |folder| workload.write_inputs(folder));
+            time(&section(name), steps, subject, report)?;
+            if case == Case::Tenfold {
+                let growths = growth::between(&kept(&section("usual"), report)?, &kept(&section(name), report)?);
+                growths.iter().for_each(|(name, growth)| report.add(name, *growth, growth::LIMIT));
             }
-            let figures = kept(&section, report)?;
-            if cases.contains(&case) {
-                growth::between(&smaller, &figures).iter().for_each(|(name, it)| report.add(name, *it, growth::LIMIT));
-            }
-            smaller = if figures.is_empty() { smaller } else { figures };
         }
         if cases.contains(&Case::Real) && real::GUESTS.contains(&guest) {
             let files = real::Files::find(guest, &options.files)?;
