@@ -63,7 +63,9 @@ impl Set {
             Some(_) => Guest::load(elf, config, listener)?,
             None => Guest::load_beside(elf, &self.folder, &self.manifest.digests)?,
         };
-        Ok(Self { guest: guest.into(), chips: OnceLock::new(), exe_commitment: OnceLock::new(), ..self })
+        // The workspace's caches are for the set's own guest.
+        let workspace = self.workspace.filter(|_| guest.digests == self.manifest.digests);
+        Ok(Self { workspace, guest: guest.into(), chips: OnceLock::new(), exe_commitment: OnceLock::new(), ..self })
     }
 
     /// Proves and measures with these turned off. The stock prover has none of them.

@@ -1,6 +1,7 @@
 //! Runs one command as a process of its own, and notes what it took.
 
 use std::fs::{self, File};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -59,6 +60,9 @@ pub fn run(command: &mut Command, mut must_stop: impl FnMut(&mut Running) -> boo
     let folder = tempfile::tempdir()?;
     let [stdout, stderr] = ["stdout", "stderr"].map(|name| folder.path().join(name));
     command.stdin(Stdio::null()).stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
+    // A child's peak starts from what it had before `exec`. With this hook it is forked, and so has only our heap.
+    // SAFETY: the hook does nothing.
+    unsafe { command.pre_exec(|| Ok(())) };
     let started = Instant::now();
     let child = command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?;
     let mut running = Running { pid: Pid::from_u32(child.id()), started, stderr: &stderr, system: System::new() };

@@ -3,12 +3,14 @@
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
+use serde_json::Value;
+
 use crate::harness::{HEIGHT, Project, dataset, turn};
 
 #[test]
 fn a_proof_is_the_same_with_the_kept_hashes_and_with_damaged_ones() {
     let (_turn, project) = (turn(), Project::trained("counter"));
-    let hashed = |set: &serde_json::Value| format!("optiprof/hashed/{}/leaves.bin", set["set"].as_str().unwrap());
+    let hashed = |set: &Value| format!("optiprof/hashed/{}/leaves.bin", set["set"].as_str().unwrap());
     let first = fs::read_dir(project.path("optiprof/hashed")).unwrap().next().unwrap().unwrap().path();
     project.write("optiprof/hashed/notes/seal", "someone's own");
     let hashed = hashed(&project.json(&["synthesize", "--log-stacked-height", HEIGHT, "--max-chips", "2"]));
@@ -40,6 +42,12 @@ fn the_ladders_sets_are_made_again_only_for_another_profile() {
     let (first, second) = (report(), report());
     assert_eq!((first.1, second), (true, (first.0, false)));
     project.write("more", [7; 50]);
-    project.json(&["record", "--append", "--input", "more"]);
-    assert!(report().1);
+    project.json(&["record", "guest.elf", "--append", "--input", "more"]);
+    let (grown, is_made_again) = report();
+    assert!(is_made_again);
+
+    project.json(&["synthesize", "--log-stacked-height", HEIGHT, "--no-superblocks"]);
+    let measured = project.json(&["measure", "--input", &dataset("counter", "test")]);
+    let rung = &serde_json::from_str::<Value>(&grown).unwrap()["ladder"]["rungs"][2];
+    assert_eq!(rung["riscv_cells"], measured["factors"]["riscv_cells"]);
 }

@@ -23,6 +23,7 @@ fn prove_both_ways(project: &Project, input: &[u8]) -> Value {
             run[vm]
         );
         assert!(proved["seconds"].as_f64() > Some(0.0) && proved["peak_bytes"].as_u64() > Some(1 << 20));
+        assert!(["cpu_seconds", "verification_seconds"].iter().all(|time| proved[time].as_f64() > Some(0.0)));
         let is_timed = |part| proved[part].as_f64().is_some_and(|part| Some(part) < proved["seconds"].as_f64());
         assert!(["execution_seconds", "trace_seconds"].into_iter().all(|part| is_timed(part) == (vm == "optimised")));
         assert!(

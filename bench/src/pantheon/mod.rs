@@ -83,8 +83,9 @@ pub fn measure(
     Ok(())
 }
 
+/// Every build of optiprof has one version number, so its digest tells them apart.
 fn versions(system: &System, report: &Report) -> String {
-    let build = report.build.as_ref().filter(|_| system.runs_optiprof());
+    let build = report.build.as_ref().filter(|_| system.versions.starts_with("optiprof "));
     build.map_or_else(|| system.versions.clone(), |build| format!("{}, build {build}", system.versions))
 }
 
