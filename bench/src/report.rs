@@ -74,6 +74,10 @@ impl Report {
             self.print(&format!("\n{}\n{}", line(|(name, _)| name.to_string()), line(|_| "---".into())));
         }
         self.print(&line(|(_, value)| text(value)));
+        // Those rows hold another project's data, and results get published.
+        if topic == Topic::Blocks {
+            return Ok(());
+        }
         let section = cells.iter().filter_map(|(_, value)| value.as_str()).join(", ");
         for (name, value) in cells.iter().filter_map(|(name, value)| Some((name, value.as_f64()?))) {
             self.unsaved.push(self.figure(topic, section.clone(), name, value, Target::None));
