@@ -66,7 +66,10 @@ impl Systems {
         }
         for System { name, run, reason, max_bytes, .. } in &systems.all {
             let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_.".contains(letter);
-            ensure!(!name.is_empty() && name.chars().all(is_plain), "{name:?} is no name for a system. Use ASCII letters, digits and hyphens");
+            ensure!(
+                !name.is_empty() && name.chars().all(is_plain),
+                "{name:?} is no name for a system. Use ASCII letters, digits and hyphens"
+            );
             let is_whole = run.is_some() && max_bytes.is_none();
             ensure!(is_whole || reason.is_some(), "{name} has no `run`, or has `max_bytes`, so give it a `reason`");
         }
