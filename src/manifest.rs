@@ -15,8 +15,8 @@ use crate::{Error, Options, Settings, Technique, stored};
 pub const FILE: &str = "manifest.json";
 /// Of every file in the folder. Each format only adds to the one before, so one reader serves them all.
 pub const PROFILE_FORMAT: u32 = 4;
-/// Format 4 added nothing to sets.
-pub const SET_FORMAT: u32 = 3;
+/// Format 4 added nothing to sets, and 5 nothing to profiles.
+pub const SET_FORMAT: u32 = 5;
 /// The hex digits in a set's id.
 const ID_LENGTH: usize = 12;
 

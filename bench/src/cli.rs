@@ -43,14 +43,15 @@ impl<'a> Cli<'a> {
         self.answer(Command::new(self.binary).env("RAYON_NUM_THREADS", "1"), arguments, None)
     }
 
-    /// Also verifies the proof, which must have these public values. A stock app proof that takes longer than
-    /// `patience` is `stopped`, and its `seconds` and `peak_bytes` are those up to then.
+    /// Also verifies the proof, which must have these public values, and gives that answer under `verify`. A stock app
+    /// proof that takes longer than `patience` is `stopped`, and its `seconds` and `peak_bytes` are those up to then.
     pub fn prove(&self, input: &str, options: &[&str], public_values: &Value, patience: Option<u32>) -> Result<Value> {
         let arguments = [&["prove", "--input", input, "--output", "proof"], options].concat();
-        let proved = self.answer(&mut Command::new(self.binary), &arguments, patience)?;
+        let mut proved = self.answer(&mut Command::new(self.binary), &arguments, patience)?;
         if proved["stopped"] != true {
             let verified = self.run(&["verify", "proof"])?;
             ensure!(verified["public_values"] == *public_values, "a proof has other public values than its run");
+            proved["verify"] = verified;
         }
         Ok(proved)
     }

@@ -56,6 +56,18 @@ pub enum Topic {
     Corpus,
 }
 
+impl Topic {
+    /// The targets are set for a height of 21.
+    pub fn has_targets(self) -> bool {
+        self != Self::DefaultHeight
+    }
+
+    /// Results get published, and the rows of blocks hold another project's data.
+    pub fn is_kept(self) -> bool {
+        self != Self::Blocks
+    }
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Figure {
     pub topic: Topic,

@@ -39,8 +39,7 @@ impl Report {
     }
 
     pub fn add(&mut self, name: &str, value: f64, target: Target) {
-        // The targets are set for a height of 21.
-        let target = if self.topic == Topic::DefaultHeight { Target::None } else { target };
+        let target = if self.topic.has_targets() { target } else { Target::None };
         let figure = self.figure(self.topic, self.section.clone().unwrap_or_default(), name, value, target);
         self.recall(&figure);
         self.unsaved.push(figure);
@@ -74,8 +73,7 @@ impl Report {
             self.print(&format!("\n{}\n{}", line(|(name, _)| name.to_string()), line(|_| "---".into())));
         }
         self.print(&line(|(_, value)| text(value)));
-        // Those rows hold another project's data, and results get published.
-        if topic == Topic::Blocks {
+        if !topic.is_kept() {
             return Ok(());
         }
         let section = cells.iter().filter_map(|(_, value)| value.as_str()).join(", ");

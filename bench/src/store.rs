@@ -35,17 +35,23 @@ impl Store {
     }
 
     pub fn add<R: Row>(&self, new: Vec<R>) -> Result<()> {
+        self.change(|rows: &mut Vec<R>| {
+            for row in new {
+                match rows.iter_mut().find(|older| row.replaces(older)) {
+                    Some(older) => *older = row,
+                    None => rows.push(row),
+                }
+            }
+        })
+    }
+
+    pub fn change<R: Row>(&self, change: impl FnOnce(&mut Vec<R>)) -> Result<()> {
         let folder = fs::create_dir_all(&self.0).and_then(|()| File::open(&self.0));
         let folder = folder.with_context(|| format!("cannot keep results in {}", self.0.display()))?;
         // Another bench may be adding its own.
         folder.lock()?;
-        let mut rows = self.rows::<R>()?;
-        for row in new {
-            match rows.iter_mut().find(|older| row.replaces(older)) {
-                Some(older) => *older = row,
-                None => rows.push(row),
-            }
-        }
+        let mut rows = self.rows()?;
+        change(&mut rows);
         write_whole(&self.0.join(R::TABLE), &encode(&rows)?)
     }
 }

@@ -1,4 +1,4 @@
-//! Shows that a key adds the chips' circuits, the pin and the table of sites to the stock VM, and nothing else.
+//! Shows that a key adds the chips' circuits, their tables and a spare hasher to the stock VM, and nothing else.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -34,7 +34,14 @@ pub fn check_key(program: &Program, set: &ChipSet, key: &KeyOutline) -> Result<(
     pin.map_or(Ok(()), |pin| check_pin(program, set, pin, key.buses)).map_err(at("the key's pin"))?;
     let sites = table.zip(fields).map_or(Ok(()), |(table, fields)| check_sites(set, table, fields, key));
     sites.map_err(at("the key's table of sites"))?;
+    check_hashers(&key.hashers).map_err(at("the key's spare hasher"))?;
     check_counts(key, set.chips.len() + 1).map_err(at("the key"))
+}
+
+/// Each row of OpenVM's AIR offers one true hash, whatever the other rows hold. So a copy can offer nothing new.
+fn check_hashers(hashers: &[AirOutline]) -> Checked {
+    let is_copy = |spare: &AirOutline| *spare == hashers[0] && !spare.nodes.contains(&Node::Other);
+    require(hashers.iter().skip(1).all(is_copy), "it is not OpenVM's Poseidon2 AIR")
 }
 
 /// A message on the bus of sites: the chip's number keeps it from another chip's rows.

@@ -63,6 +63,9 @@ pub struct ChipSet {
     pub selects: Selects,
     /// Of the chips for one path, the boldest comes first.
     pub chips: Vec<Chip>,
+    /// The key has OpenVM's Poseidon2 AIR a second time, so that memory's hashes need less padding.
+    #[serde(default)]
+    pub spare_hasher: bool,
 }
 
 impl Chip {

@@ -9,7 +9,9 @@ pub struct KeyOutline {
     pub buses: Buses,
     /// Every bus that a stock AIR uses.
     pub stock_buses: BTreeSet<u16>,
-    /// Those after the stock ones: the chips in order, the pin, and the table of sites if a chip uses it.
+    /// OpenVM's Poseidon2 AIR, and then all AIRs between the stock ones and the chips.
+    pub hashers: Vec<AirOutline>,
+    /// All after those: the chips in order, the pin, and the table of sites if a chip uses it.
     pub airs: Vec<AirOutline>,
     /// The verifier holds every proof to each of these.
     pub height_limits: Vec<HeightLimit>,
@@ -27,7 +29,7 @@ pub struct Buses {
     pub carried: u16,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct AirOutline {
     /// No proof may leave the AIR out.
     pub required: bool,
@@ -39,7 +41,7 @@ pub struct AirOutline {
     pub interactions: Vec<Interaction>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Node {
     Constant(u32),
     /// A cell of the row, by its column.
@@ -54,7 +56,7 @@ pub enum Node {
     Other,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Interaction {
     pub bus: u16,
     pub fields: Vec<usize>,

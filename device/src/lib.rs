@@ -16,7 +16,7 @@ use openvm_stark_backend::prover::{DeviceMultiStarkProvingKey, ProvingContext};
 use openvm_stark_sdk::config::baby_bear_poseidon2::{BabyBearPoseidon2Config, Digest, F};
 use p3_field::{Field, PackedValue, PrimeCharacteristicRing};
 use p3_util::log2_strict_usize;
-pub use pcs::{Leaves, commit_trace, leaves, recommit_trace};
+pub use pcs::{Leaves, MAX_KEPT_CELLS, commit_trace, leaves, recommit_trace};
 pub use transcript::Transcript;
 
 pub type Config = BabyBearPoseidon2Config;
@@ -31,14 +31,18 @@ const LANES: usize = Packed::WIDTH;
 
 /// Proves that `traces` satisfy the AIRs of `key`, under the key's parameters.
 pub fn prove(key: &ProvingKey, traces: Traces) -> Result<Proof<Config>, Error> {
-    prove_in_steps(key, traces, &|| {})
+    prove_in_steps(key, traces, MAX_KEPT_CELLS, &|| {})
 }
 
 /// As [`prove`]. `step` hears that the traces are committed to, and then that their constraints are proved.
-pub fn prove_in_steps(key: &ProvingKey, traces: Traces, step: &dyn Fn()) -> Result<Proof<Config>, Error> {
+pub fn prove_in_steps(
+    key: &ProvingKey,
+    traces: Traces,
+    max_kept_cells: usize,
+    step: &dyn Fn(),
+) -> Result<Proof<Config>, Error> {
     let traces = traces.into_sorted();
-    let matrices: Vec<_> = traces.common_main_traces().map(|(_, matrix)| matrix).collect();
-    let (common_main_commit, committed) = pcs::commit(&key.params, &matrices)?;
+    let (common_main_commit, committed) = pcs::commit(&key.params, &traces, max_kept_cells)?;
     step();
 
     let (mut trace_vdata, mut public_values) = (vec![None; key.per_air.len()], vec![Vec::new(); key.per_air.len()]);

@@ -4,15 +4,15 @@ use optiprof_chip::cost;
 
 use crate::ages::Nodes;
 use crate::forecast::Forecast;
-use crate::meter::padded;
+use crate::layout::{Load, padded};
 use crate::{Layout, Limits};
 
 /// What a segment costs beside its rows: the opening of its commitment, for each row of the stacked height, and its
 /// share of a leaf proof.
 const STACKED_ROW: f32 = cost::SEGMENT / (1 << 21) as f32;
 const RECURSION: f32 = 1.5 * cost::SECOND;
-/// Of the limits. The rest is for the rows of misses, which the forecast does not have.
-const USABLE: f32 = 0.97;
+/// The part of the limits that is left for the rows of misses, which the forecast does not have.
+const SPARE_PART: u64 = 32;
 
 /// What a row of an AIR costs, and how many times that it costs to prove the same instructions without the AIR.
 #[derive(Clone, Copy)]
@@ -41,6 +41,9 @@ pub fn first_segment(forecast: &Forecast, now: u64, prices: &[Price], distinct: 
     for (air, size) in layout.airs.iter().enumerate().filter(|(_, size)| size.fixed_rows > 0) {
         fixed.add(layout, air, padded(size.fixed_rows) as f32, prices[air].row);
     }
+    let [cells, messages, stock_cells] =
+        [limits.cells, limits.messages, limits.stock_cells].map(|limit| limit - limit / SPARE_PART);
+    let usable = Limits { cells, messages, stock_cells, ..limits };
     let first_share = 1.0 - (now % forecast.length) as f32 / forecast.length as f32;
 
     // For each interval: the least cost from there on, and where the first segment of that ends.
@@ -59,7 +62,7 @@ pub fn first_segment(forecast: &Forecast, now: u64, prices: &[Price], distinct: 
             nodes += interval.nodes[last - start];
             total.add_memory(layout, nodes, distinct, prices);
             // The meter will cut an interval that is too large by itself.
-            if last > start && !total.is_within(limits) {
+            if last > start && !total.load.is_within(usable) {
                 break;
             }
             if total.cost + best[last + 1].0 <= best[start].0 {
@@ -73,34 +76,25 @@ pub fn first_segment(forecast: &Forecast, now: u64, prices: &[Price], distinct: 
 #[derive(Clone, Copy, Default)]
 struct Total {
     cost: f32,
-    cells: f32,
-    messages: f32,
-    tallest: f32,
+    load: Load,
 }
 
 impl Total {
     #[inline]
     fn add(&mut self, layout: &Layout, air: usize, height: f32, price: f32) {
         self.cost += height * price;
-        self.cells += height * layout.airs[air].columns as f32;
-        self.messages += height * layout.airs[air].messages as f32;
-        self.tallest = self.tallest.max(height);
+        self.load.grow(layout, air, 0, height as u64);
     }
 
     fn add_memory(&mut self, layout: &Layout, nodes: Nodes, distinct: f32, prices: &[Price]) {
         // The registers and the public values have a path to the root each.
-        let height = |rows: u32| padded(u64::from(rows) + 128) as f32;
-        self.add(layout, layout.boundary, height(2 * nodes.leaves), prices[layout.boundary].row);
-        self.add(layout, layout.merkle, height(2 * nodes.inner), prices[layout.merkle].row);
-        // A node that is only read has one hash, but the meter keeps room for two.
-        self.add(layout, layout.hasher, height(2 * (nodes.leaves + nodes.inner) - nodes.fresh), 0.0);
-        self.cost += height((distinct * nodes.hashes() as f32) as u32) * prices[layout.hasher].row;
-    }
-
-    fn is_within(&self, limits: Limits) -> bool {
-        self.tallest <= limits.rows as f32
-            && self.cells <= USABLE * limits.cells as f32
-            && self.messages <= USABLE * limits.messages as f32
+        let height = |air: usize, rows: u32| layout.height(air, u64::from(rows) + 128) as f32;
+        for (air, nodes) in [(layout.boundary, nodes.leaves), (layout.merkle, nodes.inner)] {
+            self.add(layout, air, height(air, 2 * nodes), prices[air].row);
+        }
+        // The meter cannot know yet which nodes are alike.
+        self.add(layout, layout.hasher, height(layout.hasher, nodes.hashes()), 0.0);
+        self.cost += height(layout.hasher, (distinct * nodes.hashes() as f32) as u32) * prices[layout.hasher].row;
     }
 }
 

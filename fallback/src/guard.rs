@@ -3,6 +3,7 @@
 use optiprof_chip::{Chip, Slot};
 use optiprof_program::{Space, StockVm};
 
+use crate::Touched;
 use crate::code::{Access, CLOCK, Code, Match, Operation, SITE};
 
 pub struct Guard {
@@ -10,6 +11,8 @@ pub struct Guard {
     code: Code,
     /// Of each access of the last row.
     places: Vec<(Space, u32)>,
+    /// The accesses that write to memory.
+    stores: Vec<usize>,
     ticks: u32,
     memory_bytes: u32,
 }
@@ -27,7 +30,13 @@ struct Row<'a> {
 
 impl Guard {
     pub fn new(chip: &Chip, memory_bytes: u32) -> Self {
-        Self { code: Code::new(chip), places: vec![(Space::Memory, 0); chip.reads()], ticks: chip.ticks, memory_bytes }
+        let code = Code::new(chip);
+        let stores = code.operations.iter().filter_map(|operation| match operation {
+            Operation::Write(write) => Some(write.access as usize),
+            _ => None,
+        });
+        let (stores, places) = (stores.collect(), vec![(Space::Memory, 0); chip.reads()]);
+        Self { code, places, stores, ticks: chip.ticks, memory_bytes }
     }
 
     /// If the guard holds, moves the machine past the row and appends the row's record.
@@ -65,9 +74,12 @@ impl Guard {
         &self.code.cells[Access::cell(0) as usize..].as_chunks().0[..self.places.len()]
     }
 
-    /// The words that the last row was the first in its segment to touch.
-    pub(crate) fn first_touches(&self) -> impl Iterator<Item = (Space, u32)> {
-        self.places.iter().zip(self.findings()).filter(|(_, [_, previous])| *previous == 0).map(|(&place, _)| place)
+    /// Notes the words that the last row was the first in its segment to touch, and those that it wrote.
+    #[inline]
+    pub(crate) fn note(&self, touched: &mut Touched) {
+        let firsts = self.places.iter().zip(self.findings()).filter(|(_, [_, previous])| *previous == 0);
+        firsts.for_each(|(&(space, pointer), _)| touched.add(space, pointer));
+        self.stores.iter().for_each(|&access| touched.write(Space::Memory, self.places[access].1));
     }
 
     #[inline(always)]

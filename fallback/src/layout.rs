@@ -10,7 +10,10 @@ pub struct AirSize {
     pub fixed_rows: u64,
 }
 
-/// The stock AIRs in OpenVM's order, then one for each chip, then the pin and the table of sites.
+/// With fewer hashes, a spare hasher would cost more in recursion than it saves.
+const LEAST_SHARED_HASHES: u64 = 1 << 13;
+
+/// The stock AIRs in OpenVM's order and any spare hasher, then one for each chip, then the pin and the table of sites.
 #[derive(Clone, Debug)]
 pub struct Layout {
     pub airs: Vec<AirSize>,
@@ -20,6 +23,46 @@ pub struct Layout {
     pub boundary: usize,
     pub merkle: usize,
     pub hasher: usize,
+    pub spare_hasher: Option<usize>,
+}
+
+impl Layout {
+    pub fn is_of_memory(&self, air: usize) -> bool {
+        [self.boundary, self.merkle, self.hasher].contains(&air) || self.spare_hasher == Some(air)
+    }
+
+    /// Those before any that optiprof adds.
+    pub fn stock_airs(&self) -> &[AirSize] {
+        &self.airs[..self.spare_hasher.unwrap_or(self.first_chip)]
+    }
+
+    /// The rows that the hasher takes, and those that it leaves to the spare one, which alone is then padded.
+    #[inline]
+    pub fn share_hashes(&self, hashes: u64) -> [u64; 2] {
+        let is_shared = self.spare_hasher.is_some() && hashes > LEAST_SHARED_HASHES;
+        let own = if is_shared { hashes.next_power_of_two() / 2 } else { hashes };
+        [own, hashes - own]
+    }
+
+    /// So many rows with their padding. The hasher's include the spare one's.
+    #[inline]
+    pub(crate) fn height(&self, air: usize, rows: u64) -> u64 {
+        match self.shares(air, rows) {
+            [_, 0] => padded(rows),
+            [own, left] => own + padded(left),
+        }
+    }
+
+    #[inline]
+    fn shares(&self, air: usize, rows: u64) -> [u64; 2] {
+        if air == self.hasher { self.share_hashes(rows) } else { [rows, 0] }
+    }
+}
+
+/// The prover repeats a short trace up to the 16 rows that its first round takes at once.
+#[inline]
+pub(crate) fn padded(rows: u64) -> u64 {
+    rows.next_power_of_two().max(16)
 }
 
 /// Stored with a chip set, so that segments end in the same places on every machine.
@@ -30,5 +73,43 @@ pub struct Limits {
     /// Of all AIRs, with padding.
     pub cells: u64,
     pub messages: u64,
+    /// Of the AIRs of stock instructions alone. Execution writes those, so the next segment's are in memory too.
+    #[serde(default = "unlimited")]
+    pub stock_cells: u64,
     pub clock: u32,
+}
+
+fn unlimited() -> u64 {
+    u64::MAX
+}
+
+/// What [`Limits`] bound of a segment's padded traces.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Load {
+    tallest: u64,
+    cells: u64,
+    messages: u64,
+    stock_cells: u64,
+}
+
+impl Load {
+    /// Takes an AIR from one height to a greater one.
+    #[inline]
+    pub fn grow(&mut self, layout: &Layout, air: usize, from: u64, to: u64) {
+        let (size, added) = (layout.airs[air], to - from);
+        self.tallest = self.tallest.max(layout.shares(air, to)[0]);
+        self.cells += added * size.columns;
+        self.messages += added * size.messages;
+        if air < layout.first_chip && !layout.is_of_memory(air) {
+            self.stock_cells += added * size.columns;
+        }
+    }
+
+    #[inline]
+    pub fn is_within(&self, limits: Limits) -> bool {
+        self.tallest <= limits.rows
+            && self.cells <= limits.cells
+            && self.messages < limits.messages
+            && self.stock_cells <= limits.stock_cells
+    }
 }

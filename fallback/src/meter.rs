@@ -1,5 +1,6 @@
 //! Keeps a segment's padded size, and says when it is full.
 
+use crate::layout::Load;
 use crate::touched::Touched;
 use crate::{Layout, Limits};
 
@@ -11,13 +12,12 @@ pub struct Meter<'a> {
     pub layout: &'a Layout,
     limits: Limits,
     pub rows: Vec<u64>,
-    /// The padded height that the totals count for each AIR.
+    /// The padded height that the load counts for each AIR.
     reserved: Vec<u64>,
-    cells: u64,
-    messages: u64,
+    load: Load,
     pub touched: Touched,
     /// The size of `touched` when the memory AIRs were last reserved for.
-    counted_nodes: u64,
+    counted: u64,
     /// The most nodes that one row can add, so that the memory AIRs never outgrow their reservation.
     margin: u64,
 }
@@ -28,8 +28,7 @@ impl<'a> Meter<'a> {
         let margin = (most_words + STOCK_WORDS) * u64::from(touched.tree.height + 1) + HINT_NODES;
         let rows: Vec<_> = layout.airs.iter().map(|air| air.fixed_rows).collect();
         let reserved = vec![0; rows.len()];
-        let mut meter =
-            Self { layout, limits, rows, reserved, cells: 0, messages: 0, touched, counted_nodes: 0, margin };
+        let mut meter = Self { layout, limits, rows, reserved, load: Load::default(), touched, counted: 0, margin };
         for air in 0..meter.rows.len() {
             meter.grow(air, meter.rows[air]);
         }
@@ -39,7 +38,7 @@ impl<'a> Meter<'a> {
     /// Whether the segment can take `rows` more rows of `air`, which end at `clock`, and the memory they touch.
     #[inline]
     pub fn has_room(&mut self, air: usize, rows: u64, clock: u32) -> bool {
-        let is_reserved = self.counted_nodes == self.touched.nodes && self.rows[air] + rows <= self.reserved[air];
+        let is_reserved = self.counted == self.touched.size() && self.rows[air] + rows <= self.reserved[air];
         if is_reserved { clock < self.limits.clock } else { self.has_room_for_all([(air, rows)], clock) }
     }
 
@@ -52,7 +51,7 @@ impl<'a> Meter<'a> {
     /// As [`Self::has_room`], for rows of several AIRs at once.
     #[inline(never)]
     pub fn has_room_for_all(&mut self, rows: impl IntoIterator<Item = (usize, u64)>, clock: u32) -> bool {
-        (self.counted_nodes == self.touched.nodes || self.reserve_for_memory())
+        (self.counted == self.touched.size() || self.reserve_for_memory())
             && clock < self.limits.clock
             && self.fits(rows.into_iter().map(|(air, rows)| (air, self.rows[air] + rows)))
     }
@@ -64,7 +63,7 @@ impl<'a> Meter<'a> {
         let fits = self.fits(needs);
         if fits {
             needs.into_iter().for_each(|(air, rows)| self.grow(air, rows));
-            self.counted_nodes = self.touched.nodes;
+            self.counted = self.touched.size();
         }
         fits
     }
@@ -77,28 +76,19 @@ impl<'a> Meter<'a> {
 
     #[inline]
     fn fits(&self, heights: impl IntoIterator<Item = (usize, u64)>) -> bool {
-        let (mut cells, mut messages) = (self.cells, self.messages);
+        let mut load = self.load;
         heights.into_iter().filter(|&(air, rows)| rows > self.reserved[air]).all(|(air, rows)| {
-            let (size, added) = (self.layout.airs[air], padded(rows) - self.reserved[air]);
-            cells += added * size.columns;
-            messages += added * size.messages;
-            padded(rows) <= self.limits.rows && cells <= self.limits.cells && messages < self.limits.messages
+            load.grow(self.layout, air, self.reserved[air], self.layout.height(air, rows));
+            load.is_within(self.limits)
         })
     }
 
     #[inline]
     fn grow(&mut self, air: usize, rows: u64) {
         if rows > self.reserved[air] {
-            let (size, added) = (self.layout.airs[air], padded(rows) - self.reserved[air]);
-            self.cells += added * size.columns;
-            self.messages += added * size.messages;
-            self.reserved[air] += added;
+            let height = self.layout.height(air, rows);
+            self.load.grow(self.layout, air, self.reserved[air], height);
+            self.reserved[air] = height;
         }
     }
-}
-
-/// The prover repeats a short trace up to the 16 rows that its first round takes at once.
-#[inline]
-pub fn padded(rows: u64) -> u64 {
-    rows.next_power_of_two().max(16)
 }

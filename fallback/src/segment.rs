@@ -12,8 +12,10 @@ pub struct Segment {
     pub from: ExecutionState<u32>,
     pub to: ExecutionState<u32>,
     pub ended: bool,
-    /// Before padding, for every AIR of the layout. The hasher's are left out of the last segment that is to be proved.
+    /// Before padding, for every AIR of the layout.
     pub rows: Vec<u64>,
+    /// The rows of the hashers. They are not counted for the last segment that is to be proved.
+    pub hashes: u64,
     pub touched: Touched,
     /// How often a stock chip ran each instruction of the program.
     pub frequencies: Vec<u32>,
@@ -47,7 +49,7 @@ impl<'a> Segmenter<'a> {
 
     pub fn open(&mut self, vm: &mut StockVm, limits: Limits) -> (Segment, Meter<'a>) {
         vm.restart_clock();
-        let (program, stock_airs) = (vm.program, &self.layout.airs[..self.layout.first_chip]);
+        let (program, stock_airs) = (vm.program, self.layout.stock_airs());
         let touched = Touched::new(&program.config, self.memory_extent);
         let most_words = self.set.chips.iter().map(Chip::reads).max().unwrap_or_default();
         let meter = Meter::new(self.layout, limits, touched.clone(), most_words as u64);
@@ -56,6 +58,7 @@ impl<'a> Segmenter<'a> {
             to: state(vm),
             ended: false,
             rows: Vec::new(),
+            hashes: 0,
             touched,
             counts_only: self.counts_only,
             frequencies: vec![0; program.instructions().len()],
@@ -65,7 +68,7 @@ impl<'a> Segmenter<'a> {
         (segment, meter)
     }
 
-    pub fn close(&mut self, vm: &StockVm, segment: Segment, mut meter: Meter) -> Segment {
+    pub fn close(&mut self, vm: &StockVm, mut segment: Segment, mut meter: Meter) -> Segment {
         // As in the prover, since the roots need rows.
         if meter.touched.leaves.is_empty() {
             meter.touched.add(Space::Registers, 0);
@@ -74,7 +77,10 @@ impl<'a> Segmenter<'a> {
         self.memory_extent = meter.touched.memory_extent;
         if self.counts_only || !segment.ended {
             let hashes = self.hashes.get_or_insert_with(|| Hashes::new(vm.program));
-            meter.rows[self.layout.hasher] = hashes.advance(&meter.touched, Space::ALL.map(|space| vm.bytes(space)));
+            segment.hashes = hashes.advance(&meter.touched, Space::ALL.map(|space| vm.bytes(space)));
+            let [own, left] = self.layout.share_hashes(segment.hashes);
+            meter.rows[self.layout.hasher] = own;
+            self.layout.spare_hasher.into_iter().for_each(|spare| meter.rows[spare] = left);
         }
         Segment { to: state(vm), rows: meter.rows, touched: meter.touched, ..segment }
     }

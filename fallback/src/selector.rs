@@ -114,7 +114,7 @@ impl<'a> Selector<'a> {
             audit.close(self.vm.program, self.set, &segment, self.layout.first_chip);
         }
         if let Some(padding) = self.padding.as_mut().filter(|_| !segment.ended) {
-            padding.close(self.tally.all, segment.rows[self.layout.hasher]);
+            padding.close(self.tally.all, segment.hashes);
         }
         Ok(segment)
     }
@@ -192,7 +192,7 @@ impl<'a> Selector<'a> {
             };
             if self.carrier.carry(bundles, vm, segment, meter, row) {
                 meter.add_rows(air, 1);
-                guard.first_touches().for_each(|(space, pointer)| meter.touched.add(space, pointer));
+                guard.note(&mut meter.touched);
                 self.tally.all += instructions;
                 self.tally.riscv += instructions;
                 self.tally.fused += instructions;

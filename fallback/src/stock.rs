@@ -66,7 +66,11 @@ fn admit_riscv(
     }
     meter.add_rows(air, 1);
     if let Instruction::Load { base, offset, .. } | Instruction::Store { base, offset, .. } = instruction {
-        meter.touched.add(Space::Memory, vm.word(Space::Registers, base.pointer()).wrapping_add(offset));
+        let pointer = vm.word(Space::Registers, base.pointer()).wrapping_add(offset);
+        meter.touched.add(Space::Memory, pointer);
+        if let Instruction::Store { .. } = instruction {
+            meter.touched.write(Space::Memory, pointer);
+        }
     }
     meter.touched.add_registers(instruction);
     Ok(())
@@ -86,6 +90,9 @@ fn admit_system(
         return Err(Full);
     }
     rows.for_each(|(air, rows)| meter.add_rows(air, rows));
-    footprint.words().for_each(|(space, pointer)| meter.touched.add(space, pointer));
+    for (space, pointer) in footprint.words() {
+        meter.touched.add(space, pointer);
+        meter.touched.write(space, pointer);
+    }
     Ok(())
 }

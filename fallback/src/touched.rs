@@ -55,14 +55,42 @@ impl Tree {
     }
 }
 
+/// Nodes of the tree, each with all its ancestors.
+#[derive(Clone, Debug)]
+struct Paths {
+    /// A bit for each node.
+    marks: PagedVec<u64, 512>,
+    nodes: u64,
+}
+
+impl Paths {
+    #[inline(always)]
+    fn has(&self, node: usize) -> bool {
+        self.marks.get(node / 64) >> (node % 64) & 1 == 1
+    }
+
+    /// Returns how many nodes are new, from the leaf up.
+    #[inline(never)]
+    fn add(&mut self, leaf: usize) -> u32 {
+        let mut added = 0;
+        while leaf >> added > 0 && !self.has(leaf >> added) {
+            let node = leaf >> added;
+            self.marks.set(node / 64, self.marks.get(node / 64) | 1 << (node % 64));
+            added += 1;
+        }
+        self.nodes += u64::from(added);
+        added
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Touched {
     pub tree: Tree,
-    /// A bit for each node.
-    marks: PagedVec<u64, 512>,
-    /// And one for each register that was added, since most accesses are to those.
+    opened: Paths,
+    /// Those that may have changed. Outside the guest's memory, all that are opened.
+    written: Paths,
+    /// A bit for each register that was added, since most accesses are to those.
     registers: u32,
-    pub nodes: u64,
     pub leaves: Vec<usize>,
     /// The guest's memory is zero from here on.
     pub memory_extent: usize,
@@ -74,11 +102,12 @@ pub struct Touched {
 impl Touched {
     pub fn new(config: &Config, memory_extent: usize) -> Self {
         let tree = Tree::new(config);
+        let empty = Paths { marks: PagedVec::new(tree.end().div_ceil(64)), nodes: 0 };
         Self {
             tree,
-            marks: PagedVec::new(tree.end().div_ceil(64)),
+            opened: empty.clone(),
+            written: empty,
             registers: 0,
-            nodes: 0,
             leaves: Vec::new(),
             memory_extent,
             first_fresh_leaf: tree.leaf(Space::Memory, 0) + memory_extent.div_ceil(LEAF_BYTES as usize),
@@ -88,9 +117,24 @@ impl Touched {
 
     #[inline(always)]
     pub fn add(&mut self, space: Space, pointer: u32) {
-        if !self.has(self.tree.leaf(space, pointer)) {
+        if !self.opened.has(self.tree.leaf(space, pointer)) {
             self.add_leaf(space, pointer);
         }
+    }
+
+    /// A word that has been added is given another value, or may be.
+    #[inline(always)]
+    pub fn write(&mut self, space: Space, pointer: u32) {
+        let leaf = self.tree.leaf(space, pointer);
+        if !self.written.has(leaf) {
+            self.written.add(leaf);
+        }
+    }
+
+    /// It grows whenever the rows of memory's AIRs may have.
+    #[inline(always)]
+    pub fn size(&self) -> u64 {
+        self.opened.nodes + self.written.nodes
     }
 
     /// Those that the stock chip of the instruction touches.
@@ -112,36 +156,28 @@ impl Touched {
             .for_each(|index| self.add(Space::Registers, Reg(index).pointer()));
     }
 
-    #[inline(always)]
-    fn has(&self, node: usize) -> bool {
-        self.marks.get(node / 64) >> (node % 64) & 1 == 1
-    }
-
     fn add_leaf(&mut self, space: Space, pointer: u32) {
         let leaf = self.tree.leaf(space, pointer);
-        for height in 0..=self.tree.height {
-            let node = leaf >> height;
-            if self.has(node) {
-                break;
-            }
-            self.marks.set(node / 64, self.marks.get(node / 64) | 1 << (node % 64));
-            self.nodes += 1;
-            self.fresh_nodes += u64::from(space == Space::Memory && node << height >= self.first_fresh_leaf);
-        }
+        let added = self.opened.add(leaf);
         self.leaves.push(leaf);
         if space == Space::Memory {
+            let is_fresh = |height: &u32| leaf >> height << height >= self.first_fresh_leaf;
+            self.fresh_nodes += (0..added).filter(is_fresh).count() as u64;
             self.memory_extent = self.memory_extent.max((pointer + 1).next_multiple_of(LEAF_BYTES) as usize);
+        } else {
+            self.write(space, pointer);
         }
     }
 
-    /// At least the rows of the Poseidon2 AIR. Nodes that were zero share one row for each height.
+    /// At least the rows of the Poseidon2 AIR: one for each node before the segment, and another for one that is
+    /// written. Nodes that were zero share one row for each height.
     pub fn most_hashes(&self) -> u64 {
-        2 * self.nodes - self.fresh_nodes + u64::from(self.tree.height)
+        self.size() - self.fresh_nodes + u64::from(self.tree.height)
     }
 
     /// The rows of the boundary and Merkle AIRs: each node is opened before the segment and after it.
     pub fn rows(&self) -> [u64; 2] {
         let leaves = self.leaves.len() as u64;
-        [2 * leaves, 2 * (self.nodes - leaves)]
+        [2 * leaves, 2 * (self.opened.nodes - leaves)]
     }
 }

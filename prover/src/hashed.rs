@@ -35,13 +35,13 @@ pub(crate) fn table_leaves(key: &ProvingKey) -> Vec<Leaves> {
 /// For as many of the key's AIRs as are given.
 pub(crate) fn restored_key(
     AppKey(key): &AppKey,
-    airs: impl Iterator<Item = AirRef<Protocol>>,
+    airs: Vec<AirRef<Protocol>>,
     tables: Vec<Leaves>,
 ) -> Result<ProvingKey, Error> {
     let (inner, mut tables, mut per_air) = (&key.vk.inner, tables.into_iter(), Vec::new());
-    for (air, vk) in airs.zip(inner.per_air.iter().cloned()) {
+    for (air, vk) in airs.into_iter().zip(inner.per_air.iter().cloned()) {
         let table = BaseAir::<F>::preprocessed_trace(&*air);
-        let table = table.map(|table| recommit_trace(&inner.params, table, tables.next().unwrap_or_default()));
+        let table = table.map(|table| recommit_trace(&inner.params, table, tables.next()));
         let preprocessed_data = table.transpose().map_err(openvm)?;
         if preprocessed_data.as_ref().map(|table| table.commitment) != vk.preprocessed_data.as_ref().map(|it| it.commit)
         {

@@ -1,6 +1,5 @@
 //! Keys and commitments, in OpenVM's formats.
 
-use openvm_circuit::arch::VmCircuitConfig;
 use openvm_circuit::system::program::trace::compute_exe_commit_from_mem_config;
 use openvm_sdk::keygen::AppVerifyingKey;
 use openvm_stark_backend::hasher::MerkleHasher;
@@ -20,7 +19,7 @@ use p3_field::PrimeCharacteristicRing;
 use crate::air::{added_airs, pin_rows, site_rows};
 use crate::hashed::table_leaves;
 use crate::outline::outline;
-use crate::vm::Vm;
+use crate::vm::{Vm, stock_airs};
 use crate::{Backend, Engine, Error, Protocol, Sizes, openvm};
 
 /// OpenVM hashes this into every key, and keeps it private.
@@ -55,13 +54,13 @@ impl AppKey {
         let vm = Vm::new(program.config.app.app_vm_config.clone(), parameters)?;
         vm.layout(program)?;
         let key = proving_key(&vm, program, set)?;
-        Ok((Self::of(program, verifying_key(&key))?, outline(&vm, &key), table_leaves(&key)))
+        Ok((Self::of(program, verifying_key(&key))?, outline(&vm, set, &key), table_leaves(&key)))
     }
 
     /// The same key, from OpenVM's keygen alone, which is slower.
     pub fn generate_with_openvm(program: &Program, parameters: &Parameters, set: &ChipSet) -> Result<Self, Error> {
         let vm = Vm::new(program.config.app.app_vm_config.clone(), parameters)?;
-        Self::of(program, openvm_keygen(&vm, program, set, parameters.clone())?.get_vk())
+        Self::of(program, openvm_keygen(&vm, set, airs(&vm, program, set)?, parameters.clone())?.get_vk())
     }
 
     pub(crate) fn of(program: &Program, vk: MultiStarkVerifyingKey<Protocol>) -> Result<Self, Error> {
@@ -109,13 +108,13 @@ pub(crate) fn proving_key(vm: &Vm, program: &Program, set: &ChipSet) -> Result<P
         return Err(Error::TooLow { rows: rows as u64 });
     }
     low.n_stack = (rows.max(1).ilog2() as usize).max(low.k_whir()).min(low.n_stack);
-    let tables =
-        Vec::from_iter(airs(vm, program, set)?.iter().filter_map(|air| BaseAir::<F>::preprocessed_trace(&**air)));
+    let airs = airs(vm, program, set)?;
+    let tables = Vec::from_iter(airs.iter().filter_map(|air| BaseAir::<F>::preprocessed_trace(&**air)));
     let mut committed = Ok(Vec::new());
     // The keygen keeps only one core busy.
     let key = rayon::in_place_scope(|scope| {
         scope.spawn(|_| committed = tables.into_iter().map(|table| commit_trace(parameters, table)).collect());
-        openvm_keygen(vm, program, set, low)
+        openvm_keygen(vm, set, airs, low)
     });
     let mut key = device.transport_pk_to_device(&key?);
     key.params = parameters.clone();
@@ -134,21 +133,23 @@ pub(crate) fn proving_key(vm: &Vm, program: &Program, set: &ChipSet) -> Result<P
 
 /// In the key's order.
 pub(crate) fn airs(vm: &Vm, program: &Program, set: &ChipSet) -> Result<Vec<AirRef<Protocol>>, Error> {
-    let stock = VmCircuitConfig::<Protocol>::create_airs(vm.stock.config()).map_err(openvm)?.into_airs();
-    Ok(stock.map(|air| air as AirRef<_>).chain(added_airs(program, set, vm.shared.buses)).collect())
+    let mut airs = stock_airs(vm.stock.config())?;
+    airs.extend(set.spare_hasher.then(|| airs[vm.hasher()].clone()));
+    airs.extend(added_airs(program, set, vm.shared.buses));
+    Ok(airs)
 }
 
 fn openvm_keygen(
     vm: &Vm,
-    program: &Program,
     set: &ChipSet,
+    airs: Vec<AirRef<Protocol>>,
     parameters: Parameters,
 ) -> Result<MultiStarkProvingKey<Protocol>, Error> {
     let mut keygen = MultiStarkKeygenBuilder::new(Engine::new(parameters).config().clone());
     // No proof may lack the pin, and recursion takes none that lacks a table.
-    let first_table = vm.stock.num_airs() + set.chips.len();
-    for (id, air) in airs(vm, program, set)?.into_iter().enumerate() {
-        if program.config.system().is_required_air_id(id) || id >= first_table {
+    let first_table = vm.first_chip(set) + set.chips.len();
+    for (id, air) in airs.into_iter().enumerate() {
+        if vm.stock.config().system.config.is_required_air_id(id) || id >= first_table {
             keygen.add_required_air(air);
         } else {
             keygen.add_air(air);
@@ -175,6 +176,6 @@ pub fn exe_commitment(program: &Program, parameters: &Parameters) -> Result<Comm
 pub fn commit_exe(program: &Program, parameters: &Parameters) -> Result<(Commitment, Leaves), Error> {
     let vm = Vm::new(program.config.app.app_vm_config.clone(), parameters)?;
     vm.layout(program)?;
-    let (committed, memory) = (vm.commit(program, Leaves::new())?, &program.config.system().memory_config);
+    let (committed, memory) = (vm.commit(program, None)?, &program.config.system().memory_config);
     Ok((compute_exe_commit_from_mem_config(&committed.commitment, &program.exe, memory).into(), leaves(&committed)))
 }

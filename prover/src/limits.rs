@@ -13,10 +13,17 @@ pub const DEFAULT_MEMORY_GIB: u32 = 12;
 
 /// Either prover's peak memory for each row of the stacked height, whatever it proves.
 const BYTES_A_STACKED_ROW: u64 = 200;
-/// And for each message and cell of a segment, padding included, with what the allocator keeps from earlier segments.
-/// These shares of the allowance go to messages, and to both.
-const OUR_PROVER: Appetite = Appetite { message: 32, cell: 14, shares: [0.28, 0.72] };
-const OPENVM_PROVER: Appetite = Appetite { message: 250, cell: 24, shares: [0.55, 0.95] };
+/// What our prover holds beside the segments: the keys, the guest's memory and its tree, and the scout's notes.
+const RESIDENT_BYTES: u64 = 3 << 28;
+/// Traces are held twice while they are committed to, with an eighth of their codewords.
+const CELL: Appetite = Appetite { bytes: 9, share: 0.76 };
+/// LogUp has the room of the second copy.
+const MESSAGE: Appetite = Appetite { bytes: 26, share: 0.42 };
+/// Of the next segment. The tenth that is left is for the records of chips, and for what the allocator keeps.
+const STOCK_CELL: Appetite = Appetite { bytes: 4, share: 0.135 };
+/// OpenVM's prover holds everything at once, so its cells get what its messages leave of their share.
+const OPENVM_MESSAGE: Appetite = Appetite { bytes: 250, share: 0.55 };
+const OPENVM_CELL: Appetite = Appetite { bytes: 24, share: 0.95 };
 /// A leaf proof of so many cells takes so many bytes. Its traces are padded, so past that its memory doubles in steps.
 const LEAF_CELLS: u64 = 18_000_000;
 const LEAF_BYTES: u64 = 5 << 29;
@@ -27,24 +34,22 @@ const MIN_SEGMENT_BYTES: u64 = 5 << 29;
 /// How many times more memory the CPU prover takes than OpenVM's segmentation reckons.
 const STOCK_UNDERESTIMATE: f64 = 7.5;
 
+/// A key admits fewer than p.
+const MAX_MESSAGES: u64 = 1 << 29;
 /// No codeword is longer than this power of two in the field.
 const TWO_ADICITY: usize = 27;
 /// A proof of work is one field element.
 const MAX_GRINDING_BITS: usize = 30;
 
+/// The memory that one of something takes, padding included, and the share of the allowance that all may take.
 struct Appetite {
-    message: u64,
-    cell: u64,
-    shares: [f64; 2],
+    bytes: u64,
+    share: f64,
 }
 
 impl Appetite {
-    /// The cells and messages that fit in so many bytes, with the messages rounded down by `round`.
-    fn room(&self, bytes: u64, round: fn(u64) -> u64) -> [u64; 2] {
-        let [for_messages, for_both] = self.shares.map(|share| (bytes as f64 * share) as u64);
-        // A key admits fewer than p.
-        let messages = round((for_messages / self.message).clamp(1, 1 << 29));
-        [for_both.saturating_sub(messages * self.message) / self.cell, messages]
+    fn room(&self, allowance: u64) -> u64 {
+        (allowance as f64 * self.share) as u64 / self.bytes
     }
 }
 
@@ -88,13 +93,14 @@ impl SegmentLimits {
         if bytes < fixed + MIN_SEGMENT_BYTES {
             return Err(Error::TooLittleMemory { gib: (fixed + MIN_SEGMENT_BYTES).div_ceil(1 << 30) });
         }
-        let [cells, messages] = OUR_PROVER.room(bytes - fixed, |messages| messages);
-        let cells = cells.min(rows * parameters.w_stack as u64);
+        let [cells, messages, stock_cells] =
+            [CELL, MESSAGE, STOCK_CELL].map(|appetite| appetite.room(bytes - fixed - RESIDENT_BYTES));
+        let (cells, messages) = (cells.min(rows * parameters.w_stack as u64), messages.min(MAX_MESSAGES));
         let stock_memory =
             ((bytes as f64 / STOCK_UNDERESTIMATE) as u64).min(config.system().segmentation_max_memory as u64);
         Ok(Self {
             memory: bytes,
-            optimised: Limits { rows, cells, messages, clock: 1 << config.bounds().clock_bits },
+            optimised: Limits { rows, cells, messages, stock_cells, clock: 1 << config.bounds().clock_bits },
             stock_memory,
         })
     }
@@ -106,7 +112,8 @@ impl SegmentLimits {
             return ours;
         }
         let bytes = self.memory.saturating_sub(ours.rows * BYTES_A_STACKED_ROW).max(MIN_SEGMENT_BYTES);
-        let [cells, messages] = OPENVM_PROVER.room(bytes, |messages| 1 << messages.ilog2());
+        let messages = 1 << OPENVM_MESSAGE.room(bytes).min(MAX_MESSAGES).ilog2();
+        let cells = OPENVM_CELL.room(bytes) - messages * OPENVM_MESSAGE.bytes / OPENVM_CELL.bytes;
         Limits { cells: cells.min(ours.cells), messages: messages.min(ours.messages), ..ours }
     }
 
@@ -115,11 +122,12 @@ impl SegmentLimits {
         if check_parameters(parameters).is_err() {
             return false;
         }
-        let Limits { rows, cells, messages, clock } = self.optimised;
+        let Limits { rows, cells, messages, stock_cells, clock } = self.optimised;
         let most_cells = (parameters.w_stack as u64) << parameters.log_stacked_height();
         rows == 1 << parameters.log_stacked_height()
             && (most_cells.min(1 << 20)..=most_cells).contains(&cells)
-            && (1 << 20..=1 << 29).contains(&messages)
+            && (1 << 20..=MAX_MESSAGES).contains(&messages)
+            && stock_cells >= 1 << 20
             && (1 << 16..=1 << 28).contains(&clock)
             && (1 << 27..=self.memory).contains(&self.stock_memory)
     }

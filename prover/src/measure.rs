@@ -119,6 +119,9 @@ impl<'a> Meter<'a> {
             (total.tally, ended) = (selector.tally, segment.ended);
         }
         total.ledger = selector.audit.map(|audit| audit.ledger).unwrap_or_default();
+        if let Some(spare) = layout.spare_hasher {
+            total.add_expressions(spare, self.stock_expressions[layout.hasher]);
+        }
         for (air, added) in (layout.first_chip..).zip(added_airs(self.program, set, self.buses)) {
             if total.heights[air] > 0 {
                 let preprocessed = BaseAir::<F>::preprocessed_trace(&*added).map(|table| table.width);
@@ -157,7 +160,8 @@ impl<'a> Meter<'a> {
         total.heights.resize(rows.len(), 0);
         for (air, (&rows, size)) in rows.iter().zip(&layout.airs).enumerate().filter(|(_, (rows, _))| **rows > 0) {
             let added = (if size.fixed_rows > 0 { Part::Tables } else { Part::Fused }, true);
-            let (part, is_riscv) = self.stock_kinds.get(air).copied().unwrap_or(added);
+            let kind = self.stock_kinds.get(air).copied().unwrap_or(added);
+            let (part, is_riscv) = if layout.is_of_memory(air) { (Part::Memory, false) } else { kind };
             let sizes = |rows: u64| Sizes { cells: rows * size.columns, messages: rows * size.messages };
             total.riscv_cells += if is_riscv { sizes(rows).cells } else { 0 };
             total.parts.0[part as usize] += sizes(rows);
@@ -172,7 +176,6 @@ impl<'a> Meter<'a> {
 fn stock_kinds(program: &Program, layout: &Layout) -> Vec<(Part, bool)> {
     let part = |fixed_rows| if fixed_rows > 0 { Part::Tables } else { Part::Precompiles };
     let mut kinds: Vec<_> = layout.airs.iter().map(|air| (part(air.fixed_rows), false)).collect();
-    [layout.boundary, layout.merkle, layout.hasher].into_iter().for_each(|air| kinds[air].0 = Part::Memory);
     for (index, instruction) in program.instructions().iter().enumerate() {
         let Some(executor) = program.executor(program.pc(index)) else { continue };
         let kind = &mut kinds[layout.air_of_executor[executor]];

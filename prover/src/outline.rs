@@ -2,6 +2,7 @@
 
 use openvm_stark_backend::air_builders::symbolic::SymbolicExpressionNode as Symbolic;
 use openvm_stark_backend::air_builders::symbolic::symbolic_variable::Entry;
+use optiprof_chip::ChipSet;
 use optiprof_chip::outline::{AirOutline, HeightLimit, Interaction, KeyOutline, Node};
 use optiprof_program::F;
 use p3_field::PrimeField32;
@@ -9,9 +10,10 @@ use p3_field::PrimeField32;
 use crate::keys::ProvingKey;
 use crate::vm::Vm;
 
-pub fn outline(vm: &Vm, key: &ProvingKey) -> KeyOutline {
-    let stock = vm.stock.num_airs();
-    let airs = key.per_air[stock..].iter().map(|air| {
+pub fn outline(vm: &Vm, set: &ChipSet, key: &ProvingKey) -> KeyOutline {
+    let (stock, first_chip) = (vm.stock.num_airs(), vm.first_chip(set));
+    let outline = |index: usize| {
+        let air = &key.per_air[index];
         let dag = &air.vk.symbolic_constraints;
         let rows = air.preprocessed_data.iter().flat_map(|table| table.trace.row_slices());
         let interactions = dag.interactions.iter().map(|interaction| Interaction {
@@ -27,13 +29,17 @@ pub fn outline(vm: &Vm, key: &ProvingKey) -> KeyOutline {
             constraints: dag.constraints.constraint_idx.clone(),
             interactions: interactions.collect(),
         }
-    });
+    };
+    let hashers = [vm.hasher()].into_iter().chain(stock..first_chip).map(outline).collect();
+    let airs = (first_chip..key.per_air.len()).map(outline).collect();
     let limits = key.trace_height_constraints.iter();
-    let limits = limits
-        .map(|limit| HeightLimit { coefficients: limit.coefficients[stock..].to_vec(), threshold: limit.threshold });
+    let limits = limits.map(|limit| HeightLimit {
+        coefficients: limit.coefficients[first_chip..].to_vec(),
+        threshold: limit.threshold,
+    });
     let stock_interactions = key.per_air[..stock].iter().flat_map(|air| &air.vk.symbolic_constraints.interactions);
     let stock_buses = stock_interactions.map(|interaction| interaction.bus_index).collect();
-    KeyOutline { buses: vm.shared.buses, stock_buses, airs: airs.collect(), height_limits: limits.collect() }
+    KeyOutline { buses: vm.shared.buses, stock_buses, hashers, airs, height_limits: limits.collect() }
 }
 
 fn node(node: &Symbolic<F>) -> Node {

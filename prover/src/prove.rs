@@ -12,7 +12,7 @@ use openvm_stark_backend::StarkEngine;
 use openvm_stark_backend::prover::{AirProvingContext, CommittedTraceData};
 use optiprof_chip::ChipSet;
 use optiprof_chip::lanes::LANES;
-use optiprof_device::{Leaves, Traces, leaves};
+use optiprof_device::{MAX_KEPT_CELLS, Traces, leaves};
 use optiprof_fallback::{Layout, Limits, Selector};
 use optiprof_program::{F, Input, Program};
 use p3_field::PrimeCharacteristicRing;
@@ -55,32 +55,32 @@ impl<'a> Prover<'a> {
     /// Also gives what [`Self::restore`] needs.
     pub fn hashing(program: &'a Program, parameters: &Parameters, set: &'a ChipSet) -> Result<(Self, Hashed), Error> {
         let vm = Vm::new(program.config.app.app_vm_config.clone(), parameters)?;
-        vm.layout(program)?;
-        let (proving_key, committed) = (proving_key(&vm, program, set)?, vm.commit(program, Leaves::new())?);
+        let layout = vm.layout(program)?;
+        let (proving_key, committed) = (proving_key(&vm, program, set)?, vm.commit(program, None)?);
         let hashed = Hashed { program: leaves(&committed), tables: table_leaves(&proving_key) };
         let key = AppKey::of(program, verifying_key(&proving_key))?;
-        Ok((Self::assemble(program, set, vm, (proving_key, key), committed)?, hashed))
+        Ok((Self::assemble(program, set, (vm, layout), (proving_key, key), committed), hashed))
     }
 
     /// Many times quicker than [`Self::new`]. `key` must be the one that these chips give.
     pub fn restore(program: &'a Program, set: &'a ChipSet, key: AppKey, hashed: Hashed) -> Result<Self, Error> {
         let vm = Vm::with_key(program.config.app.app_vm_config.clone(), &key)?;
-        let proving_key = restored_key(&key, airs(&vm, program, set)?.into_iter(), hashed.tables)?;
-        let committed = vm.commit(program, hashed.program)?;
-        Self::assemble(program, set, vm, (proving_key, key), committed)
+        let proving_key = restored_key(&key, airs(&vm, program, set)?, hashed.tables)?;
+        let (layout, committed) = (vm.layout(program)?, vm.commit(program, Some(hashed.program))?);
+        Ok(Self::assemble(program, set, (vm, layout), (proving_key, key), committed))
     }
 
     fn assemble(
         program: &'a Program,
         set: &'a ChipSet,
-        mut vm: Vm,
+        (mut vm, layout): (Vm, Layout),
         (proving_key, key): (ProvingKey, AppKey),
         committed_program: CommittedTraceData<Backend>,
-    ) -> Result<Self, Error> {
-        let layout = with_chips(vm.layout(program)?, set);
+    ) -> Self {
+        let layout = with_chips(layout, set);
         vm.stock.load_program(committed_program);
         vm.stock.transport_init_memory_to_device(&blank_memory(program));
-        Ok(Self { program, set, vm, layout, proving_key, key, without: &[], times: Times::default() })
+        Self { program, set, vm, layout, proving_key, key, without: &[], times: Times::default() }
     }
 
     /// The run must be `instructions` long, as the interpreter found it. `progress` hears of instructions proved.
@@ -109,7 +109,8 @@ impl<'a> Prover<'a> {
                 // Each of the device's three steps counts as a third of the segment.
                 let third = || progress(instructions / 3);
                 per_segment.push(if prover.uses(Speedup::Device) {
-                    optiprof_device::prove_in_steps(&prover.proving_key, traces, &third).map_err(openvm)?
+                    optiprof_device::prove_in_steps(&prover.proving_key, traces, MAX_KEPT_CELLS, &third)
+                        .map_err(openvm)?
                 } else {
                     prover.vm.stock.engine.prove(&prover.proving_key, traces).map_err(openvm)?
                 });

@@ -34,7 +34,7 @@ const MAX_AIRS: usize = 256;
 
 /// What a configuration's own AIRs take of the recursion's budget.
 pub struct Room {
-    /// How many chips fit beside them, the pin and the table of sites.
+    /// How many chips fit beside them, the spare hasher, the pin and the table of sites.
     pub free_airs: usize,
     /// Their columns beyond those of RV32IM and I/O.
     pub extension_columns: usize,
@@ -43,15 +43,19 @@ pub struct Room {
 impl Room {
     pub fn new(config: &Config) -> Result<Self, Error> {
         let widths = |config: &Config| -> Result<Vec<usize>, Error> {
-            let airs = VmCircuitConfig::<Protocol>::create_airs(&config.app.app_vm_config).map_err(openvm)?;
-            Ok(airs.into_airs().map(|air| BaseAir::<F>::width(&*air)).collect())
+            Ok(stock_airs(&config.app.app_vm_config)?.iter().map(|air| BaseAir::<F>::width(&**air)).collect())
         };
         let (own, plain) = (widths(config)?, widths(&Config::default())?);
         Ok(Self {
-            free_airs: MAX_AIRS.saturating_sub(own.len() + 2),
+            free_airs: MAX_AIRS.saturating_sub(own.len() + 3),
             extension_columns: own.iter().sum::<usize>().saturating_sub(plain.iter().sum()),
         })
     }
+}
+
+pub fn stock_airs(config: &SdkVmConfig) -> Result<Vec<AirRef<Protocol>>, Error> {
+    let airs = VmCircuitConfig::<Protocol>::create_airs(config).map_err(openvm)?;
+    Ok(airs.into_airs().map(|air| air as AirRef<_>).collect())
 }
 
 /// What fused rows need of the stock chips.
@@ -113,8 +117,7 @@ impl Vm {
 
     /// With no keygen, from a key whose first AIRs are those of `config`.
     pub fn with_key(config: SdkVmConfig, key: &AppKey) -> Result<Self, Error> {
-        let airs = Vec::from_iter(VmCircuitConfig::<Protocol>::create_airs(&config).map_err(openvm)?.into_airs());
-        let stock = restored_key(key, airs.into_iter().map(|air| air as AirRef<_>), Vec::new())?;
+        let stock = restored_key(key, stock_airs(&config)?, Vec::new())?;
         Self::built(&key.0.vk.inner.params, |engine, tap| VirtualMachine::new(engine, tap, config, stock))
     }
 
@@ -129,7 +132,7 @@ impl Vm {
     }
 
     /// The table of the program's instructions, as OpenVM commits to it. Rows beyond them stop with a failure.
-    pub fn commit(&self, program: &Program, hashed: Leaves) -> Result<CommittedTraceData<Backend>, Error> {
+    pub fn commit(&self, program: &Program, hashed: Option<Leaves>) -> Result<CommittedTraceData<Backend>, Error> {
         let code = &program.exe.program;
         let mut rows: Vec<_> =
             code.enumerate_by_pc().into_iter().map(|(pc, instruction, _)| (pc, instruction)).collect();
@@ -158,13 +161,33 @@ impl Vm {
         if rows > 1 << self.stock.engine.params().log_stacked_height() {
             return Err(Error::TooLow { rows });
         }
-        // OpenVM lists its extensions' AIRs in reverse, and adds the range table and then the hasher first.
-        let (first_chip, hasher, air_of_executor) = (airs.len(), airs.len() - 2, self.stock.executor_idx_to_air_idx());
-        Ok(Layout { airs, first_chip, air_of_executor, boundary: BOUNDARY_AIR_ID, merkle: MERKLE_AIR_ID, hasher })
+        Ok(Layout {
+            first_chip: airs.len(),
+            airs,
+            air_of_executor: self.stock.executor_idx_to_air_idx(),
+            boundary: BOUNDARY_AIR_ID,
+            merkle: MERKLE_AIR_ID,
+            hasher: self.hasher(),
+            spare_hasher: None,
+        })
+    }
+
+    /// OpenVM lists its extensions' AIRs in reverse, and adds the range table and then the hasher first.
+    pub fn hasher(&self) -> usize {
+        self.stock.num_airs() - 2
+    }
+
+    pub fn first_chip(&self, set: &ChipSet) -> usize {
+        self.stock.num_airs() + usize::from(set.spare_hasher)
     }
 }
 
 pub fn with_chips(mut layout: Layout, set: &ChipSet) -> Layout {
+    if set.spare_hasher {
+        layout.spare_hasher = Some(layout.first_chip);
+        layout.airs.push(layout.airs[layout.hasher]);
+        layout.first_chip += 1;
+    }
     layout.airs.extend(set.chips.iter().map(|chip| AirSize {
         columns: chip.circuit.columns.len() as u64,
         messages: chip.circuit.messages.len() as u64,

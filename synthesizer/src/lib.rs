@@ -58,7 +58,7 @@ pub fn synthesize(program: &Program, profile: &Profile, options: &Options, progr
     if options.unbounded {
         chips.extend(every_block::careful_chips(&compiler, &chips));
     }
-    ChipSet { selects: selects.clone(), chips }
+    ChipSet { selects: selects.clone(), spare_hasher: !chips.is_empty(), chips }
 }
 
 /// The circuits and the selection with carried state. Bundles too are chosen by estimates, so they stay only if the

@@ -52,7 +52,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             min_hit: 0.95,
-            max_chips: 231,
+            max_chips: 230,
             extension_columns: 0,
             optimism: true,
             superblocks: true,

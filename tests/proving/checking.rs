@@ -70,6 +70,14 @@ fn a_set_of_the_third_format_has_gates_and_bridges_and_still_proves() {
 }
 
 #[test]
+fn a_set_of_the_fifth_format_has_a_spare_hasher_and_gives_its_stored_key() {
+    let (_turn, folder) = (turn(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-5"));
+    let set: ChipSet = serde_json::from_slice(&fs::read(format!("{folder}/chips.json")).unwrap()).unwrap();
+    assert!(set.spare_hasher);
+    assert_eq!(Project::new().json(&["check", "--dir", folder])["sound"], true);
+}
+
+#[test]
 fn a_forged_chip_is_found() {
     let project = Project::stored();
     forge_chips(&project, |set| set.chips[0].circuit.messages.retain(|message| !message.is_lookup()));

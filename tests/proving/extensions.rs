@@ -102,11 +102,19 @@ fn a_segment_may_end_at_any_instruction() {
 fn the_words_that_extensions_report_are_those_that_openvm_stamps() {
     let (program, input, set) = (program(), input(2), ChipSet::default());
     let airs = vec![AirSize { columns: 1 << 13, messages: 1, fixed_rows: 0 }; 5];
-    let layout = Layout { airs, first_chip: 5, air_of_executor: vec![3; 99], boundary: 0, merkle: 1, hasher: 2 };
+    let layout = Layout {
+        airs,
+        first_chip: 5,
+        air_of_executor: vec![3; 99],
+        boundary: 0,
+        merkle: 1,
+        hasher: 2,
+        spare_hasher: None,
+    };
     let mut selector = Selector::new(&program, &set, &layout, &input, MAX_INSTRUCTIONS);
     let mut census = Census::new(&program, &input, MAX_INSTRUCTIONS);
     loop {
-        let segment = selector.segment(Limits { rows: 0, cells: 0, messages: 0, clock: 0 }).unwrap();
+        let segment = selector.segment(Limits { rows: 0, cells: 0, messages: 0, stock_cells: 0, clock: 0 }).unwrap();
         let stamped = selector.vm.state.memory.finalize::<F>();
         let leaves: BTreeSet<_> = stamped.iter().map(|&((space, pointer), _)| (space, pointer / 8)).collect();
         let counted = census.segment(selector.tally.all).unwrap();

@@ -41,7 +41,11 @@ fn a_key_that_differs_from_the_chips_is_rejected() {
     let set = train(&program, [small_pairs(100, &[]), small_pairs(200, &[])]);
     let key = AppKey::outlined(&program, &parameters(), &set).unwrap().1;
 
-    let changes: [(&str, Change); 13] = [
+    let changes: [(&str, Change); 16] = [
+        ("not OpenVM's Poseidon2", |key| _ = key.hashers[1].constraints.pop()),
+        ("not OpenVM's Poseidon2", |key| key.hashers[1].interactions[0].bus = key.buses.memory),
+        // Such nodes may differ, and look alike.
+        ("not OpenVM's Poseidon2", |key| key.hashers.iter_mut().for_each(|air| air.nodes[0] = Node::Other)),
         ("not the chips and their tables", |key| _ = key.airs.pop()),
         ("not the chip's circuit", |key| _ = key.airs[0].constraints.pop()),
         ("not the chip's circuit", |key| _ = key.airs[0].interactions.pop()),

@@ -11,6 +11,7 @@ mod explaining;
 mod extensions;
 mod failures;
 mod harness;
+mod hashers;
 mod keys;
 mod library;
 mod manual;

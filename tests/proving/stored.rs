@@ -138,7 +138,7 @@ fn a_changed_recursion_key_is_blamed_and_not_the_proof() {
 
 #[test]
 fn a_later_format_is_neither_read_nor_replaced() {
-    for (folder, later) in [("optiprof", 4), ("optiprof/profile", 5), (SET, 4)] {
+    for (folder, later) in [("optiprof", 6), ("optiprof/profile", 5), (SET, 6)] {
         let (project, name) = (Project::stored(), format!("{folder}/manifest.json"));
         project.write(&name, format!(r#"{{"format": {later}, "unheard of": true}}"#));
         let writers: &[&[&str]] =
@@ -182,6 +182,9 @@ fn no_path_or_number_in_a_manifest_is_trusted() {
         project.forge_manifest(SET, |manifest| *manifest.pointer_mut(place).unwrap() = value);
         project.refuses(MEASURE_SET, 2, &format!("{SET}/manifest.json is damaged"));
     }
+    let project = Project::stored();
+    project.forge_manifest(SET, |manifest| manifest["limits"]["optimised"]["stock_cells"] = json!(1));
+    project.refuses(MEASURE_SET, 2, "out of range");
 
     let project = Project::stored();
     edit(&project, "optiprof/manifest.json", SET_ID, &format!("../sets/{SET_ID}"));

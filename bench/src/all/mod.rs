@@ -92,13 +92,22 @@ fn time<'a>(
         return Ok(());
     }
     steps::time(&subject()?, steps, report)?;
-    report.save()
+    report.save()?;
+    // A row of the page is of one build, though this one may have taken fewer steps.
+    let is_stale = |figure: &Figure| is_of(figure, section) && !is_current(figure, report);
+    report.store.change(|figures| figures.retain(|figure| !is_stale(figure)))
 }
 
 fn kept(section: &str, report: &Report) -> Result<Vec<Figure>> {
     let mut figures = report.store.rows::<Figure>()?;
-    figures.retain(|Figure { topic, section: own, build, origin, .. }| {
-        (*topic, &**own, build, &origin.machine) == (Topic::Commands, section, &report.build, &report.origin.machine)
-    });
+    figures.retain(|figure| is_of(figure, section) && is_current(figure, report));
     Ok(figures)
+}
+
+fn is_of(figure: &Figure, section: &str) -> bool {
+    figure.topic == Topic::Commands && figure.section == section
+}
+
+fn is_current(figure: &Figure, report: &Report) -> bool {
+    figure.build == report.build && figure.origin.machine == report.origin.machine
 }

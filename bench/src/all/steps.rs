@@ -1,6 +1,6 @@
 //! Each command in turn, from the profile to the report.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::ValueEnum;
 use serde_json::Value;
 
@@ -61,18 +61,16 @@ pub fn time(subject: &Subject, steps: &[Step], report: &mut Report) -> Result<()
 /// `prove --aggregate` does all that `prove` does first, so one process gives the figures of both.
 fn prove(subject: &Subject, input: &str, aggregates: bool, public_values: &Value, report: &mut Report) -> Result<()> {
     let options: &[_] = if aggregates { &["--aggregate"] } else { &[] };
-    let proved = subject.cli.run(&[&["prove", "--input", input, "--output", "proof"], options].concat())?;
-    let verified = subject.cli.run(&["verify", "proof"])?;
-    ensure!(verified["public_values"] == *public_values, "a proof has other public values than its run");
+    let proved = subject.cli.prove(input, options, public_values, None)?;
     if aggregates {
         let aggregation = number(&proved, "/recursion_key_seconds")? + number(&proved, "/aggregation_seconds")?;
         report.note("prove_seconds", number(&proved, "/wall_seconds")? - aggregation);
         report.note("prove_gib", number(&proved, "/app_peak_bytes")? / GIB);
         note("aggregate", &proved, report)?;
-        note("verify_aggregated", &verified, report)?;
+        note("verify_aggregated", &proved["verify"], report)?;
     } else {
         note("prove", &proved, report)?;
-        note("verify", &verified, report)?;
+        note("verify", &proved["verify"], report)?;
     }
     report.note("verify_in_prove_seconds", number(&proved, "/verification_seconds")?);
     Ok(())

@@ -55,17 +55,18 @@ pub fn measure(
     let sizes = if options.sizes.is_empty() { &SIZES[..] } else { &options.sizes }.iter().copied().sorted().dedup();
 
     // Systems take turns, so that a host whose speed drifts favours none.
-    let mut failed = Vec::new();
+    let (mut kept, mut failed) = (report.store.rows()?, Vec::new());
     for (round, bytes, index) in iproduct!(1..=options.rounds, sizes, 0..contenders.len()) {
         let blank = blank(contenders[index].system, bytes, round, options.caps, report);
-        if failed.contains(&blank.system) || is_settled(&blank, &report.store.rows()?) {
+        if failed.contains(&blank.system) || is_settled(&blank, &kept) {
             continue;
         }
         let run = contenders[index].attempt(blank)?;
         let result = run.proof.prove_seconds.map(|seconds| format!("{seconds:.3} s")).or(run.reason.clone());
         eprintln!("round {round}, {bytes} bytes, {}: {}", run.system, result.unwrap_or_default());
         failed.extend((run.outcome == Outcome::Failed).then(|| run.system.clone()));
-        report.store.add(vec![run])?;
+        report.store.add(vec![run.clone()])?;
+        kept.push(run);
     }
 
     // The table may also have other machines' runs, and other versions of these systems.

@@ -35,6 +35,11 @@ fn growth_beyond_the_run_misses_and_finished_cases_are_not_run_again() {
     scratch.write_script("optiprof", &format!("{OPTIPROF}# Another build.\n"));
     scratch.run("all crc --cases usual --only explain --binary optiprof");
     assert_eq!(scratch.take_log(), ["record", "synthesize", "measure", "explain"]);
+    scratch.run("page .");
+    let page = scratch.read("figures.md");
+    let seconds = page.lines().skip_while(|line| *line != "### Seconds").find(|line| line.contains("crc usual"));
+    let filled = seconds.unwrap().split('|').filter(|cell| cell.trim().parse::<f64>().is_ok());
+    assert_eq!(filled.count(), 4, "the earlier build's figures are gone from the row");
 }
 
 #[test]

@@ -25,7 +25,7 @@ const PIECE_COLUMNS: usize = 64;
 const PIECE_ROWS: usize = 256;
 
 pub struct Stack {
-    cells: Vec<F>,
+    pub cells: Vec<F>,
     log_stacked_height: usize,
     pub traces: Vec<Placed>,
 }

@@ -10,7 +10,7 @@ use openvm_stark_backend::interaction::LogUpSecurityParameters;
 use openvm_stark_backend::prover::{AirProvingContext, CommittedTraceData, DeviceDataTransporter, TraceCommitter};
 use openvm_stark_backend::{AirRef, StarkEngine, SystemParams, WhirProximityStrategy};
 use openvm_stark_sdk::config::baby_bear_poseidon2::{BabyBearPoseidon2CpuEngine, F};
-use optiprof_device::{Config, Traces, Transcript};
+use optiprof_device::{Config, Traces, Transcript, prove_in_steps};
 use p3_field::PrimeCharacteristicRing;
 use p3_matrix::dense::RowMajorMatrix;
 use rand::{Rng, SeedableRng};
@@ -50,7 +50,9 @@ fn check(parameters: &SystemParams, samples: &[Sample], present: &[bool], rng: C
     let (key, verifying_key) = stock.keygen(&airs);
     let key = stock.device().transport_pk_to_device(&key);
     let theirs = stock.prove(&key, traces(&stock, samples, present, rng.clone())).unwrap();
-    let ours = optiprof_device::prove(&key, traces(&stock, samples, present, rng)).unwrap();
+    // Half of the cases make their stack again for the opening, as a large segment does.
+    let max_kept_cells = if rng.clone().random() { usize::MAX } else { 0 };
+    let ours = prove_in_steps(&key, traces(&stock, samples, present, rng), max_kept_cells, &|| {}).unwrap();
 
     let heights: Vec<_> = samples.iter().map(|sample| sample.height).collect();
     let case = format!("heights {heights:?}, present {present:?}, {parameters:?}");

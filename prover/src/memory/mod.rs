@@ -32,7 +32,7 @@ pub fn traces(
     tree: &mut MemoryTree,
     touched: &TouchedMemory<F>,
     layout: &Layout,
-) -> [(usize, AirProvingContext<Backend>); 3] {
+) -> Vec<(usize, AirProvingContext<Backend>)> {
     let (shape, mut leaves, mut timestamps) = (tree.shape, Vec::new(), Vec::new());
     for &((space, pointer), word) in touched {
         let leaf = shape.leaf(Space::ALL[space as usize - 1], pointer);
@@ -63,14 +63,17 @@ pub fn traces(
     );
     let roots = levels[shape.height as usize].digests.as_flattened().to_vec();
     drop(levels);
-    [
+    let mut traces = vec![
         (layout.boundary, AirProvingContext::simple_no_pis(boundary)),
         (layout.merkle, AirProvingContext::simple(merkle, roots)),
-        (
-            layout.hasher,
-            AirProvingContext::simple_no_pis(tree.poseidon.trace(&preimages, &counts, width(layout.hasher))),
-        ),
-    ]
+    ];
+    let own = layout.share_hashes(counts.len() as u64)[0] as usize;
+    let spare = layout.spare_hasher.filter(|_| own < counts.len()).map(|spare| (spare, own..counts.len()));
+    for (air, rows) in [(layout.hasher, 0..own)].into_iter().chain(spare) {
+        let trace = tree.poseidon.trace(&preimages[rows.clone()], &counts[rows], width(air));
+        traces.push((air, AirProvingContext::simple_no_pis(trace)));
+    }
+    traces
 }
 
 /// Each preimage once, with how often it is hashed.

@@ -7,7 +7,7 @@ use crate::trace::Trace;
 use crate::{Options, every_block};
 
 /// What a leaf proof of four segments can take, less the stock AIRs' share.
-const MAX_COLUMNS: f32 = 28_500.0;
+const MAX_COLUMNS: f32 = 28_200.0;
 const MAX_MESSAGES: f32 = 21_000.0;
 /// The share of the budget that paths may take. Careful twins get the rest.
 const PATHS_SHARE: f32 = 0.93;

@@ -9,7 +9,8 @@ use optiprof_program::testing::assemble;
 use optiprof_program::{Config, Input, P, Program, Reg, RunError, Space};
 use optiprof_synthesizer::{Options, synthesize};
 
-pub const UNLIMITED: Limits = Limits { rows: u64::MAX, cells: u64::MAX, messages: u64::MAX, clock: 1 << 25 };
+pub const UNLIMITED: Limits =
+    Limits { rows: u64::MAX, cells: u64::MAX, messages: u64::MAX, stock_cells: u64::MAX, clock: 1 << 25 };
 const MAX_INSTRUCTIONS: u64 = 1 << 24;
 /// The test programs keep their data below this.
 const MEMORY: usize = 0x4_0000;
@@ -51,13 +52,22 @@ pub fn run(program: &Program, set: &ChipSet, input: &Input, limits: Limits) -> R
     let mut airs = vec![AirSize { columns: 64, messages: 1, fixed_rows: 0 }; 4 + set.chips.len()];
     // Memory's AIRs send nothing, so the limit on messages is one on the padded rows of the others.
     airs[1..4].iter_mut().for_each(|air| air.messages = 0);
-    let layout = Layout { airs, first_chip: 4, air_of_executor: vec![0; 64], boundary: 1, merkle: 2, hasher: 3 };
+    let layout = Layout {
+        airs,
+        first_chip: 4,
+        air_of_executor: vec![0; 64],
+        boundary: 1,
+        merkle: 2,
+        hasher: 3,
+        spare_hasher: None,
+    };
     let mut selector = Selector::new(program, set, &layout, input, MAX_INSTRUCTIONS);
     let mut rows = vec![Vec::new(); set.chips.len()];
     loop {
         let segment = selector.segment(limits)?;
         let used = segment.rows[layout.first_chip..].iter().filter(|&&rows| rows > 0);
         assert!(used.map(|rows| rows.next_power_of_two().max(16)).sum::<u64>() < limits.messages);
+        assert!(segment.hashes <= segment.touched.most_hashes(), "the meter has missed a write");
         let mut carried = HashMap::<_, i32>::new();
         for (index, (chip, records)) in set.chips.iter().zip(&segment.records).enumerate() {
             assert_eq!(segment.rows[layout.first_chip + index] as usize * chip.record_len(), records.len());

@@ -1,7 +1,7 @@
 //! The selector keeps padding low, and the run stays the same.
 
 use optiprof_chip::ChipSet;
-use optiprof_fallback::{AirSize, Layout, Limits, Selector, Tally};
+use optiprof_fallback::{AirSize, Layout, Limits, Selector, Tally, Touched};
 use optiprof_program::testing::assemble;
 use optiprof_program::{Config, Input, Interpreter, Program, Space};
 use optiprof_synthesizer::Options;
@@ -26,9 +26,27 @@ fn run(program: &Program, set: &ChipSet, input: &Input, scale: u64, managed: boo
 }
 
 fn run_with_widths(program: &Program, set: &ChipSet, input: &Input, widths: Vec<u64>, managed: bool) -> Padded {
+    run_within(program, set, input, widths, managed, Limits { rows: 1 << 19, ..UNLIMITED })
+}
+
+fn run_within(
+    program: &Program,
+    set: &ChipSet,
+    input: &Input,
+    widths: Vec<u64>,
+    managed: bool,
+    limits: Limits,
+) -> Padded {
     let airs = widths.into_iter().map(|columns| AirSize { columns, messages: 0, fixed_rows: 0 }).collect();
-    let layout =
-        Layout { airs, first_chip: FIRST_CHIP, air_of_executor: vec![0; 64], boundary: 1, merkle: 2, hasher: 3 };
+    let layout = Layout {
+        airs,
+        first_chip: FIRST_CHIP,
+        air_of_executor: vec![0; 64],
+        boundary: 1,
+        merkle: 2,
+        hasher: 3,
+        spare_hasher: None,
+    };
     let instructions = Interpreter::new(program, input, u64::MAX).finish().unwrap().instructions;
     let mut selector = Selector::new(program, set, &layout, input, instructions);
     selector.segmenter.counts_only = true;
@@ -37,7 +55,9 @@ fn run_with_widths(program: &Program, set: &ChipSet, input: &Input, widths: Vec<
     }
     let mut rows = Vec::new();
     while selector.tally.all < instructions {
-        rows.push(selector.segment(Limits { rows: 1 << 19, ..UNLIMITED }).unwrap().rows);
+        let segment = selector.segment(limits).unwrap();
+        assert!(segment.hashes <= segment.touched.most_hashes().min(limits.rows));
+        rows.push(segment.rows);
     }
     let airs = rows.iter().flat_map(|rows| rows.iter().zip(&layout.airs)).filter(|(rows, _)| **rows > 0);
     let cells = airs.map(|(rows, air)| rows.next_power_of_two() * air.columns).sum();
@@ -94,4 +114,28 @@ fn segments_allow_for_the_hashes_that_equal_leaves_share() {
     let first = hashes.next().map(|rows| filled(rows, rows.next_power_of_two())).unwrap();
     let later = filled(hashes.clone().sum(), hashes.map(u64::next_power_of_two).sum());
     assert!(first < 0.8 && later > 0.8, "{:?}", run.rows);
+}
+
+#[test]
+fn a_node_takes_a_second_hash_only_if_it_is_written() {
+    let mut touched = Touched::new(&Config::default(), 1 << 20);
+    let pointers = (0..1 << 13).step_by(4);
+    pointers.clone().for_each(|pointer| touched.add(Space::Memory, pointer));
+    // 1,024 leaves, the nodes over them, and a path to the root.
+    let (nodes, read) = (2047 + u64::from(touched.tree.height) - 10, touched.most_hashes());
+    assert_eq!(read, nodes + u64::from(touched.tree.height));
+    pointers.for_each(|pointer| touched.write(Space::Memory, pointer));
+    assert_eq!(touched.most_hashes(), read + nodes);
+}
+
+#[test]
+fn stock_rows_have_a_limit_of_their_own() {
+    let (program, set, ..) = trained();
+    let (input, limits) = (words([20_000]), Limits { stock_cells: 64 << 12, ..UNLIMITED });
+    for managed in [false, true] {
+        let [stock, fused] = [&ChipSet::default(), &set]
+            .map(|set| run_within(&program, set, &input, vec![64; FIRST_CHIP + set.chips.len()], managed, limits).rows);
+        assert_eq!(stock.iter().map(|rows| rows[0]).max(), Some(1 << 12));
+        assert_eq!(fused.len(), 1, "the rows of chips are not held to it");
+    }
 }
