@@ -13,7 +13,8 @@ use optiprof::{Inputs, Progress, Settings, Vm, Workspace, save_input};
 #[global_allocator]
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 #[unsafe(export_name = "_rjem_malloc_conf")]
-static ALLOCATOR_SETTINGS: &[u8; 59] = b"retain:true,thp:always,dirty_decay_ms:-1,muzzy_decay_ms:-1\0";
+static ALLOCATOR_SETTINGS: &[u8; 87] =
+    b"retain:true,thp:always,dirty_decay_ms:-1,muzzy_decay_ms:-1,lg_extent_max_active_fit:60\0";
 
 /// The guest reveals the CRC-32 of its input.
 const GUEST: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/guests/bin/crc.elf");

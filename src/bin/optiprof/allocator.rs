@@ -11,9 +11,12 @@ static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 /// The settings that OpenVM recommends. Keeping freed memory mapped saves about a third of the proving time. Their
 /// background thread is left out: it then has nothing to purge, and waking it takes a sixth of `synthesize`.
+///
+/// By default jemalloc cuts no small block from a large free one. With nothing given back, freed blocks then join into
+/// ones that are never used again, so the last setting lifts that rule.
 #[unsafe(export_name = "_rjem_malloc_conf")]
-static ALLOCATOR_SETTINGS: &[u8; 79] =
-    b"retain:true,metadata_thp:always,thp:always,dirty_decay_ms:-1,muzzy_decay_ms:-1\0";
+static ALLOCATOR_SETTINGS: &[u8; 107] =
+    b"retain:true,metadata_thp:always,thp:always,dirty_decay_ms:-1,muzzy_decay_ms:-1,lg_extent_max_active_fit:60\0";
 
 /// The resident size above which freed memory is given back.
 static THRESHOLD: AtomicU64 = AtomicU64::new(u64::MAX);
