@@ -1,19 +1,21 @@
 //! Memory's hashes, shared between OpenVM's hasher and the spare one.
 
 use optiprof_chip::ChipSet;
-use optiprof_program::testing::random_input;
-use optiprof_program::{Input, Interpreter};
+use optiprof_program::testing::assemble;
+use optiprof_program::{Config, Input, Interpreter};
 use optiprof_prover::{Meter, Prover};
 
 use crate::harness::turn;
-use crate::soundness::{MAX_INSTRUCTIONS, limits, pairs, parameters, prove, train, verify};
+use crate::soundness::{MAX_INSTRUCTIONS, limits, parameters, prove, train, verify};
 
 #[test]
 fn hashes_just_past_a_power_of_two_go_to_the_spare_hasher() {
-    let (_turn, program) = (turn(), pairs("xor x3, x3, x1; add x3, x3, x2"));
-    let set = train(&program, [random_input(1, 200, false), random_input(2, 300, false)]);
-    let bytes = (0..4_150u64).flat_map(|leaf| leaf.wrapping_mul(0x9e37_79b9_7f4a_7c15).to_le_bytes());
-    let input = Input::from_bytes("", &Vec::from_iter(bytes));
+    // It gives so many leaves bytes of their own.
+    let source = "input; lw x1, 0(x31); lui x2, 32
+                  again: sw x2, 0(x2); addi x2, x2, 8; addi x1, x1, -1; bne x1, x0, again; exit 0";
+    let (_turn, program) = (turn(), assemble(source, Config::default()));
+    let leaves = |count: u32| Input::from_bytes("", &count.to_le_bytes());
+    let (set, input) = (train(&program, [leaves(2_000), leaves(3_001)]), leaves(4_150));
     let outcome = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap();
     let mut prover = Prover::new(&program, &parameters(), &set).unwrap();
     let proof = prove(&mut prover, &program, &input, false).unwrap();
