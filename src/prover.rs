@@ -157,7 +157,7 @@ impl Prover<'_> {
         listener: Listener,
     ) -> Result<(Aggregated, VersionedVmStarkProof), Error> {
         let recursion = self.recursion(listener)?;
-        listener(Progress::Stage(Stage::Aggregating, Some(recursion.steps(proof.segments()) as u64)));
+        listener(Progress::Stage(Stage::Aggregating, Some(recursion.steps(&proof) as u64)));
         let aggregated = recursion.aggregate(proof, &|proofs| listener(Progress::Advance(proofs)))?;
         let stored = aggregated.versioned()?;
         recursion.key.verify(&stored)?;

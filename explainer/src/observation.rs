@@ -36,7 +36,7 @@ pub struct Failures {
 /// Finds what failed in each miss of one run.
 pub struct Observer<'a> {
     set: &'a ChipSet,
-    chips: BTreeMap<usize, (Vec<Claim>, Failures)>,
+    chips: BTreeMap<usize, (Vec<Claim>, Failures, u64)>,
     slots: Vec<i64>,
 }
 
@@ -59,6 +59,14 @@ pub struct ChipDrift {
     pub fact: String,
 }
 
+/// How many of a chip's misses the one with this number, from 1, stands for. Finding the facts that failed takes a whole
+/// witness, so the later ones are sampled. The stride is prime, so that few loops keep in step with it.
+fn weight(miss: u64) -> u64 {
+    const EXACT: u64 = 50_000;
+    const STRIDE: u64 = 61;
+    if miss <= EXACT { 1 } else { STRIDE * u64::from((miss - EXACT).is_multiple_of(STRIDE)) }
+}
+
 /// The position of the first of the greatest counts.
 fn greatest(counts: &[u64]) -> usize {
     (0..counts.len()).min_by_key(|&index| Reverse(counts[index])).unwrap_or_default()
@@ -71,20 +79,27 @@ impl<'a> Observer<'a> {
 
     pub fn miss(&mut self, number: usize, record: &[u32]) {
         let chip = &self.set.chips[number];
-        let (claims, failures) = self.chips.entry(number).or_insert_with(|| {
+        let (claims, failures, misses) = self.chips.entry(number).or_insert_with(|| {
             let claims = claims(chip);
             let failures = Failures { claims: vec![0; claims.len() + 1], sites: vec![0; chip.site_count()] };
-            (claims, failures)
+            (claims, failures, 0)
         });
-        chip.witness(record, &mut self.slots);
-        let fails = |claim: &&Claim| claim.zeros.iter().any(|zero| self.slots[zero.index()] != 0);
-        claims.iter().zip(&mut failures.claims).for_each(|(claim, count)| *count += u64::from(fails(&claim)));
-        failures.claims[claims.len()] += u64::from(!claims.iter().any(|claim| fails(&claim)));
         failures.sites[record[0] as usize] += 1;
+        *misses += 1;
+        let weight = weight(*misses);
+        if weight > 0 {
+            chip.witness(record, &mut self.slots);
+            let fails = |claim: &Claim| claim.zeros.iter().any(|zero| self.slots[zero.index()] != 0);
+            let failed = claims.iter().map(fails).chain([!claims.iter().any(fails)]);
+            failures.claims.iter_mut().zip(failed).for_each(|(count, failed)| *count += weight * u64::from(failed));
+        }
     }
 
     pub fn finish(self, ledger: Ledger) -> Observation {
-        Observation { ledger, failures: self.chips.into_iter().map(|(chip, (_, failures))| (chip, failures)).collect() }
+        Observation {
+            ledger,
+            failures: self.chips.into_iter().map(|(chip, (_, failures, _))| (chip, failures)).collect(),
+        }
     }
 }
 
@@ -150,5 +165,18 @@ impl Observation {
             }
         });
         Drift { expected_hit_rate: ratio(expected_hits.sum(), attempted as f64).unwrap_or(1.0), chips: chips.collect() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::weight;
+
+    #[test]
+    fn few_misses_are_sampled_and_they_stand_for_nearly_all() {
+        for misses in [1, 50_000, 50_060, 50_061, 3_000_000] {
+            let (total, sampled) = (1..=misses).map(weight).fold((0, 0), |(a, b), own| (a + own, b + own.min(1)));
+            assert!(total <= misses && misses - total <= 60 && sampled <= 50_000 + misses / 60, "{misses}");
+        }
     }
 }

@@ -17,6 +17,7 @@ use crate::{AppKey, AppProof, Commitment, Error, Protocol, SegmentLimits, openvm
 
 pub struct Recursion {
     prover: AggProver,
+    opened_hashes_a_leaf: usize,
     pub key: StarkKey,
 }
 
@@ -51,7 +52,7 @@ impl Recursion {
             expected_def_hook_commit: None,
         };
         let key = StarkKey(VmStarkVerifyingKey { mvk: (*prover.internal_recursive_prover.get_vk()).clone(), baseline });
-        Self { prover, key }
+        Self { prover, opened_hashes_a_leaf: limits.opened_hashes_a_leaf(), key }
     }
 
     /// What a verifier contract knows the VM by. It is the only commitment that chips change.
@@ -59,11 +60,11 @@ impl Recursion {
         self.prover.vm_or_hook_commit().into()
     }
 
-    /// How many proofs [`Self::aggregate`] makes of so many segments.
-    pub fn steps(&self, segments: usize) -> usize {
-        self.layers(segments)
+    /// How many proofs [`Self::aggregate`] makes.
+    pub fn steps(&self, proof: &AppProof) -> usize {
+        self.layers(proof)
             .iter()
-            .scan(segments, |proofs, layer| {
+            .scan(proof.segments(), |proofs, layer| {
                 *proofs = proofs.div_ceil(layer.group);
                 Some(*proofs)
             })
@@ -71,10 +72,11 @@ impl Recursion {
     }
 
     /// The leaves, and each layer above them.
-    fn layers(&self, segments: usize) -> Vec<Layer> {
+    fn layers(&self, proof: &AppProof) -> Vec<Layer> {
         let tree = self.prover.agg_tree_config;
-        let mut layers = vec![Layer { kind: ChildVkKind::App, group: tree.num_children_leaf }];
-        let mut proofs = segments.div_ceil(tree.num_children_leaf);
+        let group = (self.opened_hashes_a_leaf / proof.most_opened_hashes().max(1)).clamp(1, tree.num_children_leaf);
+        let (mut layers, mut proofs) =
+            (vec![Layer { kind: ChildVkKind::App, group }], proof.segments().div_ceil(group));
         // The last layer has a single child, as the SDK's has, which gives every proof one shape.
         loop {
             let is_recursive = layers.len() > 2;
@@ -90,7 +92,7 @@ impl Recursion {
     /// Proves each layer with our device, since the SDK's own loop is tied to OpenVM's. `progress` hears of each proof.
     pub fn aggregate(&self, proof: AppProof, progress: &dyn Fn(u64)) -> Result<Aggregated, Error> {
         let AggProver { leaf_prover, internal_for_leaf_prover, internal_recursive_prover, .. } = &self.prover;
-        let (layers, mut proofs, mut internal_nodes) = (self.layers(proof.segments()), proof.0.per_segment, 0);
+        let (layers, mut proofs, mut internal_nodes) = (self.layers(&proof), proof.0.per_segment, 0);
         for (height, &Layer { kind, group }) in layers.iter().enumerate() {
             let prove = |children: &[Proof<Protocol>]| match height {
                 0 => leaf_prover.agg_prove_no_def::<Engine>(children, kind),

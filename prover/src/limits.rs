@@ -29,6 +29,10 @@ const LEAF_CELLS: u64 = 18_000_000;
 const LEAF_BYTES: u64 = 5 << 29;
 /// The messages of the app's AIRs, times the segments, that the traces of one leaf proof are tall enough for.
 const LEAF_MESSAGES: usize = 4 * 21_800;
+/// A leaf proof hashes the rows that its segments open. With the other hashes they must fit a trace of 2^21 rows, and
+/// each takes so much memory, with padding and with room for the rest of the leaf.
+const LEAF_OPENED_HASHES: u64 = 3 << 19;
+const BYTES_AN_OPENED_HASH: u64 = 12_000;
 /// With less, a segment would hold little but the lookup tables.
 const MIN_SEGMENT_BYTES: u64 = 5 << 29;
 /// How many times more memory the CPU prover takes than OpenVM's segmentation reckons.
@@ -142,6 +146,10 @@ impl SegmentLimits {
             segments * messages <= LEAF_MESSAGES && steps * LEAF_BYTES <= self.memory
         };
         (1..=MAX_NUM_CHILDREN_LEAF).rfind(fits).unwrap_or(1)
+    }
+
+    pub(crate) fn opened_hashes_a_leaf(&self) -> usize {
+        (self.memory / BYTES_AN_OPENED_HASH).min(LEAF_OPENED_HASHES) as usize
     }
 
     pub(crate) fn stock_config(&self, config: &Config) -> SdkVmConfig {

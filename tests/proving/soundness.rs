@@ -6,7 +6,7 @@ use optiprof_fallback::{Limits, Selector};
 use optiprof_program::testing::{assemble, random_input, random_program};
 use optiprof_program::{Config, Input, Interpreter, P, Program};
 use optiprof_prover::{
-    AppKey, AppProof, Error, Meter, Parameters, Prover, SegmentLimits, StockProver, exe_commitment,
+    AppKey, AppProof, Error, Meter, Parameters, Prover, Recursion, SegmentLimits, StockProver, exe_commitment,
     parameters_with_height,
 };
 use optiprof_synthesizer::{Options, synthesize};
@@ -146,6 +146,20 @@ fn tiny_segments_end_with_the_stock_provers_memory() {
     assert!(proof.segments() > 1 && verify(&prover, &program, &proof).is_ok());
     // The path from the public values to the root holds the hashes of the registers and of all memory.
     assert_eq!(proof.0.user_public_values.proof, stock.0.user_public_values.proof);
+}
+
+#[test]
+fn segments_that_open_wide_rows_get_a_leaf_each() {
+    let (_turn, program, set) = (turn(), pairs("add x3, x3, x1"), ChipSet::default());
+    let mut prover = Prover::new(&program, &parameters(), &set).unwrap();
+    let mut proof = prove(&mut prover, &program, &small_pairs(1, &[]), false).unwrap();
+    let recursion = Recursion::new(&prover.key, exe_commitment(&program, &parameters()).unwrap(), &limits(&program));
+    // Only the proof's shape counts here. Three proofs lie over the leaves.
+    proof.0.per_segment = vec![proof.0.per_segment[0].clone(); 3];
+    assert_eq!(recursion.steps(&proof), 1 + 3);
+    let rows = proof.0.per_segment[1].whir_proof.initial_round_opened_rows[0].iter_mut().flatten();
+    rows.for_each(|row| row.resize(parameters().w_stack, row[0]));
+    assert_eq!(recursion.steps(&proof), 3 + 3);
 }
 
 #[test]
