@@ -58,6 +58,13 @@ pub enum Error {
         "the set fails its check: {0}. If the guest, key and commitment are the ones that you meant, do not use it"
     )]
     Refuted(String),
+    /// All that is wrong with them.
+    #[error("{}", .0.join("\n"))]
+    Shards(Vec<String>),
+    #[error("{0}")]
+    Slurm(String),
+    #[error("interrupted, so the jobs are cancelled. The same command goes on from the segments that are finished")]
+    Interrupted,
     #[error("{0}")]
     Usage(String),
 }

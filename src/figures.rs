@@ -111,7 +111,7 @@ impl Set {
             let instructions = guest.run(&input, inputs.max_instructions)?.instructions;
             listener(Progress::MoreWork(instructions * sets.len() as u64));
             let advance = |measured| listener(Progress::Advance(measured));
-            let cells = |chips| Ok(meter.optimised(chips, &input, instructions, &advance, &mut |_, _| {})?.riscv_cells);
+            let cells = |chips| Ok(meter.optimised(chips, &input, instructions, &advance, &mut |_| {})?.riscv_cells);
             sets.par_iter().map(cells).collect::<Result<Vec<_>, Error>>()
         });
         if !failed.is_empty() {
@@ -136,11 +136,7 @@ impl Set {
             let (advance, mut observer) = (|measured| listener(Progress::Advance(measured)), Observer::new(chips));
             let (stock, optimised) = rayon::join(
                 || meter.stock(&input, instructions),
-                || {
-                    meter.optimised(chips, &input, instructions, &advance, &mut |chip, record| {
-                        observer.miss(chip, record)
-                    })
-                },
+                || meter.optimised(chips, &input, instructions, &advance, &mut |miss| observer.miss(miss)),
             );
             let (mut stock, mut optimised) = (stock?, optimised?);
             let mut ledger = take(&mut optimised.ledger);

@@ -52,6 +52,18 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     })
 }
 
+/// The path with more on the end of its name.
+pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+/// Whether both lead to one file that exists.
+pub fn are_one(first: &Path, second: &Path) -> bool {
+    first.canonicalize().is_ok_and(|first| second.canonicalize().is_ok_and(|second| first == second))
+}
+
 /// Fails now if [`write`] would fail later, after a long job.
 pub fn check_writable(path: &Path) -> Result<(), Error> {
     Lock::beside(path)?.finish(|parent| draft_file(parent, path).map(drop))

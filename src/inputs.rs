@@ -67,6 +67,11 @@ impl Inputs {
         Ok(Self { files: Input::files(&paths)?, ..values.collect::<Result<_, _>>()? })
     }
 
+    /// Whether one of the files is at `path`.
+    pub fn include(&self, path: &Path) -> bool {
+        self.files.iter().any(|file| files::are_one(file, path))
+    }
+
     pub fn runs(&self) -> usize {
         (self.files.len() + self.values.len()).max(1)
     }

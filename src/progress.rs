@@ -35,6 +35,8 @@ pub enum Stage {
     GeneratingRecursionKeys,
     Aggregating,
     CheckingTraces,
+    Sharing,
+    OnSlurm,
 }
 
 impl Stage {
@@ -52,6 +54,8 @@ impl Stage {
             Self::GeneratingRecursionKeys => "generating the recursion's keys",
             Self::Aggregating => "aggregating",
             Self::CheckingTraces => "checking constraints and buses",
+            Self::Sharing => "cutting the run into shards",
+            Self::OnSlurm => "waiting for Slurm's jobs",
         }
     }
 }

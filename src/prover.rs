@@ -2,13 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use openvm_sdk::types::VersionedVmStarkProof;
 use optiprof_program::digest;
-use optiprof_prover::{Aggregated, AppKey, AppProof, Hashed, Recursion, Sizes, StockProver, Times};
+use optiprof_prover::{Aggregated, AppKey, AppProof, Hashed, Pieces, Recursion, Run, Sizes, StockProver, Times};
 use serde::Serialize;
 
+use crate::aggregating::aggregate;
 use crate::cache::HASHED;
+use crate::kept::Kept;
 use crate::set::CHIPS;
+use crate::trial::Trial;
 use crate::usage::cpu_time;
 use crate::{DEFAULT_MAX_INSTRUCTIONS, Error, Input, Listener, Progress, Set, Stage, stored, vector_advice};
 
@@ -51,35 +53,32 @@ pub struct ProvedRun {
     pub(crate) verification: Duration,
     /// The stock prover does not say.
     pub(crate) times: Option<Times>,
-}
-
-/// A plain run of an input, which finds in a moment whatever would stop its proof.
-#[derive(Clone, Copy)]
-pub(crate) struct Trial<'a> {
-    input: &'a Input,
-    instructions: u64,
-    elapsed: Duration,
+    /// The segments that were proved before.
+    pub(crate) kept_segments: usize,
 }
 
 impl Set {
     /// Loads the proving key and the commitment to the program. Deriving them, if they are not kept, takes seconds.
     pub fn prover(&self, vm: Vm, listener: Listener) -> Result<Prover<'_>, Error> {
-        let (program, manifest) = (&self.guest()?.program, &self.manifest);
-        vector_advice().into_iter().for_each(|advice| listener(Progress::Warning(advice)));
-        self.announce_key(listener);
         let engine = match vm {
-            Vm::Stock => Engine::Stock(StockProver::new(program, &manifest.parameters, &manifest.limits)?.into()),
-            Vm::Optimised => Engine::Optimised(self.optimised_prover()?.into()),
+            Vm::Stock => {
+                let (program, manifest) = (&self.guest()?.program, &self.manifest);
+                self.announce_key(listener);
+                Engine::Stock(StockProver::new(program, &manifest.parameters, &manifest.limits)?.into())
+            }
+            Vm::Optimised => Engine::Optimised(self.chip_prover(listener)?.into()),
         };
         Ok(Prover { max_instructions: DEFAULT_MAX_INSTRUCTIONS, set: self, engine, recursion: None })
     }
 
-    pub(crate) fn announce_key(&self, listener: Listener) {
+    fn announce_key(&self, listener: Listener) {
+        vector_advice().into_iter().for_each(|advice| listener(Progress::Warning(advice)));
         listener(Progress::Allowance(self.manifest.limits.memory));
         listener(Progress::Stage(Stage::GeneratingKey, None));
     }
 
-    pub(crate) fn optimised_prover(&self) -> Result<optiprof_prover::Prover<'_>, Error> {
+    pub(crate) fn chip_prover(&self, listener: Listener) -> Result<optiprof_prover::Prover<'_>, Error> {
+        self.announce_key(listener);
         let (expected, program, chips) = (self.key_digest()?, &self.guest()?.program, self.chips()?);
         // Hashes are kept only once these chips have given the set's key.
         let stored =
@@ -103,65 +102,51 @@ impl Set {
     pub(crate) fn keep_hashed(&self, hashed: &Hashed) {
         _ = HASHED.keep(self, || hashed.to_bytes());
     }
-
-    pub(crate) fn trial<'a>(&self, input: &'a Input, max_instructions: u64) -> Result<Trial<'a>, Error> {
-        let (guest, started) = (self.guest()?, Instant::now());
-        let instructions = guest.run(input, max_instructions)?.instructions;
-        Ok(Trial { input, instructions, elapsed: started.elapsed() })
-    }
 }
 
 impl Prover<'_> {
     /// Takes OpenVM's `StdIn`, or an [`Input`]. A run that fails is an error, and the prover serves on.
     pub fn prove(&mut self, input: impl Into<Input>, listener: Listener) -> Result<ProvedRun, Error> {
-        self.prove_tried(self.set.trial(&input.into(), self.max_instructions)?, listener)
+        Ok(self.prove_tried(&self.set.trial(&input.into(), self.max_instructions)?, None, listener)?.0)
     }
 
-    pub(crate) fn prove_tried(&mut self, trial: Trial, listener: Listener) -> Result<ProvedRun, Error> {
-        let (Trial { input, instructions, .. }, set) = (trial, self.set);
-        let advance = |done| listener(Progress::Advance(done));
-        let (proof, elapsed, cpu, times) = match &mut self.engine {
+    /// Gives the proof in pieces too, with any leaves that were kept.
+    pub(crate) fn prove_tried(
+        &mut self,
+        trial: &Trial,
+        kept: Option<&Kept>,
+        listener: Listener,
+    ) -> Result<(ProvedRun, Pieces), Error> {
+        let (Run { input, instructions, .. }, mut kept_segments) = (trial.run, 0);
+        let (pieces, elapsed, cpu, times) = match &mut self.engine {
             Engine::Stock(prover) => {
                 listener(Progress::Stage(Stage::ProvingStock, Some(prover.segments(input)? as u64)));
                 let (started, cpu) = (Instant::now(), cpu_time());
-                (prover.prove(input, &advance)?, started.elapsed(), cpu_time() - cpu, None)
+                let proof = prover.prove(input, &|done| listener(Progress::Advance(done)))?;
+                (Pieces::of(proof), started.elapsed(), cpu_time() - cpu, None)
             }
             Engine::Optimised(prover) => {
-                listener(Progress::Stage(Stage::Proving, Some(instructions)));
-                let limits = set.manifest.limits.optimised_without(&set.without);
-                let (started, cpu) = (Instant::now(), cpu_time());
-                let proof = prover.prove(input, instructions, limits, &advance)?;
+                let (started, cpu, mut pieces) = (Instant::now(), cpu_time(), kept.map(Kept::load).unwrap_or_default());
                 // This prover needs the run's length, so the trial counts.
-                let times = Times { execution: trial.elapsed + prover.times.execution, ..prover.times };
-                (proof, trial.elapsed + started.elapsed(), trial.elapsed + cpu_time() - cpu, Some(times))
+                prover.times = Times { execution: trial.elapsed, ..Times::default() };
+                kept_segments = trial.fill(prover, &(0..instructions), &mut pieces, kept, listener)?.len();
+                (pieces, trial.elapsed + started.elapsed(), trial.elapsed + cpu_time() - cpu, Some(prover.times))
             }
         };
         listener(Progress::Stage(Stage::Verifying, None));
-        let (exe, started) = (set.exe_commitment()?, Instant::now());
+        let (proof, exe, started) = (pieces.app_proof()?, self.set.exe_commitment()?, Instant::now());
         let (public_values, verification) = (proof.verify(self.key(), exe)?, started.elapsed());
         let sizes = proof.sizes(self.key());
-        Ok(ProvedRun { proof, public_values, instructions, sizes, elapsed, cpu, verification, times })
+        let run =
+            ProvedRun { proof, public_values, instructions, sizes, elapsed, cpu, verification, times, kept_segments };
+        Ok((run, pieces))
     }
 
     /// Turns one of this prover's proofs into one STARK. The first call derives the recursion's keys too.
     pub fn aggregate(&mut self, proof: AppProof, listener: Listener) -> Result<Aggregated, Error> {
         // The recursion would panic on a proof under another key.
         proof.verify(self.key(), self.set.exe_commitment()?)?;
-        Ok(self.aggregate_verified(proof, listener)?.0)
-    }
-
-    /// Gives the result in the form that is stored too.
-    pub(crate) fn aggregate_verified(
-        &mut self,
-        proof: AppProof,
-        listener: Listener,
-    ) -> Result<(Aggregated, VersionedVmStarkProof), Error> {
-        let recursion = self.recursion(listener)?;
-        listener(Progress::Stage(Stage::Aggregating, Some(recursion.steps(&proof) as u64)));
-        let aggregated = recursion.aggregate(proof, &|proofs| listener(Progress::Advance(proofs)))?;
-        let stored = aggregated.versioned()?;
-        recursion.key.verify(&stored)?;
-        Ok((aggregated, stored))
+        Ok(aggregate(self.recursion(listener)?, Pieces::of(proof), None, listener)?.0)
     }
 
     pub(crate) fn recursion(&mut self, listener: Listener) -> Result<&Recursion, Error> {

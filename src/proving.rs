@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use optiprof_program::Outcome;
 use optiprof_prover::{Proof, Sizes};
 use serde::Serialize;
 
+use crate::aggregating::aggregate;
+use crate::kept::Kept;
+use crate::trial::Trial;
 use crate::usage::peak_bytes;
 use crate::{Error, Input, Listener, Progress, ProvedRun, Set, Stage, Vm, files};
 
@@ -41,6 +43,8 @@ pub struct Proved {
     /// The same before aggregation.
     pub app_peak_bytes: u64,
     pub segments: usize,
+    /// Those among them that an earlier call had proved. No time above has them.
+    pub kept_segments: usize,
     pub instructions: u64,
     #[serde(flatten)]
     pub sizes: Sizes,
@@ -64,23 +68,29 @@ pub struct Rehearsed {
 
 impl Set {
     /// Proves one run into a file, once OpenVM's verifier has accepted the proof. For many runs, see [`Self::prover`].
+    ///
+    /// With chips, it keeps its segments and leaves beside the file until then. After a kill it does only what is left.
     pub fn prove(&self, input: &Input, job: Job, listener: Listener) -> Result<Proved, Error> {
         let trial = self.trial(input, job.max_instructions)?;
         files::check_writable(job.output)?;
         let mut prover = self.prover(job.vm, listener)?;
-        let ProvedRun { proof, public_values, instructions, sizes, elapsed, cpu, verification, times } =
-            prover.prove_tried(trial, listener)?;
+        let kept = (job.vm == Vm::Optimised).then(|| Kept::beside(job.output, trial.id(self)));
+        let (run, pieces) = prover.prove_tried(&trial, kept.as_ref(), listener)?;
+        let ProvedRun { proof, public_values, instructions, sizes, elapsed, cpu, verification, times, kept_segments } =
+            run;
         let (segments, app_peak_bytes) = (proof.segments(), peak_bytes());
         let (proof, recursion_key_seconds, aggregation_seconds) = if job.aggregate {
             let started = Instant::now();
-            self.store_recursion(job.vm, prover.recursion(listener)?)?;
+            let recursion = prover.recursion(listener)?;
+            self.store_recursion(job.vm, recursion)?;
             let (key_seconds, started) = (started.elapsed().as_secs_f64(), Instant::now());
-            let (_, stored) = prover.aggregate_verified(proof, listener)?;
+            let (_, stored) = aggregate(recursion, pieces, kept.as_ref(), listener)?;
             (Proof::Aggregated(stored), Some(key_seconds), Some(started.elapsed().as_secs_f64()))
         } else {
             (Proof::App(proof), None, None)
         };
         files::write(job.output, &proof.to_bytes())?;
+        kept.into_iter().for_each(Kept::clear);
         Ok(Proved {
             vm: job.vm,
             seconds: elapsed.as_secs_f64(),
@@ -93,6 +103,7 @@ impl Set {
             peak_bytes: peak_bytes(),
             app_peak_bytes,
             segments,
+            kept_segments,
             instructions,
             sizes,
             public_values,
@@ -102,13 +113,11 @@ impl Set {
 
     /// Generates the traces that a proof with chips would have, and checks them without proving.
     pub fn dry_run(&self, input: &Input, max_instructions: u64, listener: Listener) -> Result<Rehearsed, Error> {
-        let Outcome { instructions, public_values } = self.guest()?.run(input, max_instructions)?;
-        self.announce_key(listener);
-        let mut prover = self.optimised_prover()?;
+        let Trial { run, public_values, .. } = self.trial(input, max_instructions)?;
+        let (mut prover, instructions) = (self.chip_prover(listener)?, run.instructions);
         listener(Progress::Stage(Stage::CheckingTraces, Some(instructions)));
-        let (started, limits) = (Instant::now(), self.manifest.limits.optimised_without(&self.without));
-        let segments =
-            prover.rehearse(input, instructions, limits, &|done| listener(Progress::Advance(done)), |_| {})?;
+        let started = Instant::now();
+        let segments = prover.rehearse(run, |_| {}, &|done| listener(Progress::Advance(done)))?;
         Ok(Rehearsed {
             seconds: started.elapsed().as_secs_f64(),
             peak_bytes: peak_bytes(),

@@ -8,7 +8,7 @@ use optiprof_program::digest;
 use crate::guest::{Guest, parse_config};
 use crate::manifest::{self, PROFILE_FORMAT, ProfileManifest, SET_FORMAT, SetManifest};
 use crate::set::{APP_KEY, CHIPS};
-use crate::{Error, Set, Settings, Vm, files, stored};
+use crate::{Error, Set, Settings, Shard, Vm, files, stored};
 
 pub(crate) const PROFILE: &str = "profile";
 
@@ -42,6 +42,11 @@ impl Workspace {
     pub fn proof_path(&self, vm: Vm, aggregated: bool) -> PathBuf {
         let vm = if vm == Vm::Stock { "stock" } else { "optimised" };
         self.folder.join(format!("{vm}.{}.proof", if aggregated { "stark" } else { "app" }))
+    }
+
+    /// Where a shard goes unless it is sent elsewhere.
+    pub fn shard_path(&self, Shard { index, count }: Shard) -> PathBuf {
+        self.folder.join(format!("{index}-of-{count}.shard"))
     }
 
     /// Refuses a folder in which someone else's files, or a later optiprof's, have the names that this one writes.

@@ -16,7 +16,7 @@ use crate::report::Report;
 use crate::store::Store;
 use crate::techniques::TECHNIQUES;
 use crate::workloads::WORKLOADS;
-use crate::{all, pantheon};
+use crate::{all, pantheon, shards};
 
 /// Measures each guest against its targets. The exit status is 1 if one is missed, and 2 on an error.
 #[derive(Parser)]
@@ -71,6 +71,8 @@ pub enum Command {
     Pantheon(pantheon::Options),
     /// Time every command on every guest, on small, large and real inputs
     All(all::Options),
+    /// Time the shards of an Ethereum block, and their merge
+    Shards(shards::Options),
     /// Make the page of figures from the kept results
     Page {
         /// The folder that gets figures.md and its plots

@@ -68,7 +68,7 @@ impl<'a> Cli<'a> {
         self.seconds(input, options)
     }
 
-    /// What the command prints, with the `wall_seconds` and `peak_bytes` of its process.
+    /// What the command prints, with the `wall_seconds`, `process_cpu_seconds` and `peak_bytes` of its process.
     fn answer(&self, command: &mut Command, arguments: &[&str], patience: Option<u32>) -> Result<Value> {
         eprintln!("optiprof {}", arguments.join(" "));
         let mut began = None;
@@ -85,6 +85,7 @@ impl<'a> Cli<'a> {
         ensure!(ran.status.success(), "optiprof failed: {}", ran.stderr);
         let mut answer: Value = serde_json::from_slice(&ran.stdout)?;
         answer["wall_seconds"] = ran.seconds.into();
+        answer["process_cpu_seconds"] = ran.cpu_seconds.into();
         answer["peak_bytes"] = ran.peak_bytes.into();
         Ok(answer)
     }

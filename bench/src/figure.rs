@@ -46,6 +46,7 @@ pub enum Topic {
     Guests,
     EthereumLadder,
     EthereumBlocks,
+    Shards,
     DefaultHeight,
     Sweep,
     Techniques,

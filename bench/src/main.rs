@@ -16,6 +16,7 @@ mod prediction;
 mod process;
 mod race;
 mod report;
+mod shards;
 mod store;
 mod subject;
 mod sweep;
@@ -53,6 +54,7 @@ fn run(args: &Args, report: &mut Report) -> Result<()> {
         Some(Command::Corpus { file }) => corpus::measure(file, report),
         Some(Command::Page { output }) => page::write(&report.store, output),
         Some(Command::Pantheon(options)) => pantheon::measure(options, |report| args.binary(report), report),
+        Some(Command::Shards(options)) => shards::measure(&args.binary(report)?, options, report),
         Some(Command::Techniques { guests, only }) => techniques::measure(&args.binary(report)?, guests, only, report),
         Some(Command::Weights) => weights::measure(&args.binary(report)?, report),
         None => measure_guests(&args.binary(report)?, args, report),

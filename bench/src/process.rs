@@ -19,6 +19,8 @@ pub struct Ran {
     pub status: ExitStatus,
     pub was_stopped: bool,
     pub seconds: f64,
+    /// With those that it waited for.
+    pub cpu_seconds: f64,
     /// Of the largest process among it and those that it waited for.
     pub peak_bytes: u64,
     pub stdout: Vec<u8>,
@@ -86,6 +88,7 @@ pub fn run(command: &mut Command, mut must_stop: impl FnMut(&mut Running) -> boo
         status: usage.status,
         was_stopped,
         seconds,
+        cpu_seconds: (usage.rusage.utime + usage.rusage.stime).as_secs_f64(),
         peak_bytes: usage.rusage.maxrss,
         stdout: fs::read(stdout)?,
         stderr: String::from_utf8_lossy(&fs::read(stderr)?).into_owned(),

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use optiprof_chip::{Chip, ChipSet};
-use optiprof_fallback::Ledger;
+use optiprof_fallback::{Ledger, Miss};
 use serde::{Deserialize, Serialize};
 
 use crate::claims::{Claim, claims};
@@ -33,10 +33,17 @@ pub struct Failures {
     pub sites: Vec<u64>,
 }
 
+/// A chip that has missed.
+struct Observed {
+    claims: Vec<Claim>,
+    failures: Failures,
+    misses: u64,
+}
+
 /// Finds what failed in each miss of one run.
 pub struct Observer<'a> {
     set: &'a ChipSet,
-    chips: BTreeMap<usize, (Vec<Claim>, Failures, u64)>,
+    chips: BTreeMap<usize, Observed>,
     slots: Vec<i64>,
 }
 
@@ -77,18 +84,18 @@ impl<'a> Observer<'a> {
         Self { set, chips: BTreeMap::new(), slots: Vec::new() }
     }
 
-    pub fn miss(&mut self, number: usize, record: &[u32]) {
+    pub fn miss(&mut self, Miss { chip: number, site, record }: Miss) {
         let chip = &self.set.chips[number];
-        let (claims, failures, misses) = self.chips.entry(number).or_insert_with(|| {
+        let Observed { claims, failures, misses } = self.chips.entry(number).or_insert_with(|| {
             let claims = claims(chip);
             let failures = Failures { claims: vec![0; claims.len() + 1], sites: vec![0; chip.site_count()] };
-            (claims, failures, 0)
+            Observed { claims, failures, misses: 0 }
         });
-        failures.sites[record[0] as usize] += 1;
+        failures.sites[site] += 1;
         *misses += 1;
         let weight = weight(*misses);
         if weight > 0 {
-            chip.witness(record, &mut self.slots);
+            chip.witness(&record(), &mut self.slots);
             let fails = |claim: &Claim| claim.zeros.iter().any(|zero| self.slots[zero.index()] != 0);
             let failed = claims.iter().map(fails).chain([!claims.iter().any(fails)]);
             failures.claims.iter_mut().zip(failed).for_each(|(count, failed)| *count += weight * u64::from(failed));
@@ -98,7 +105,7 @@ impl<'a> Observer<'a> {
     pub fn finish(self, ledger: Ledger) -> Observation {
         Observation {
             ledger,
-            failures: self.chips.into_iter().map(|(chip, (_, failures, _))| (chip, failures)).collect(),
+            failures: self.chips.into_iter().map(|(chip, observed)| (chip, observed.failures)).collect(),
         }
     }
 }

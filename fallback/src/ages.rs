@@ -16,7 +16,7 @@ pub const WINDOW: usize = 512;
 pub struct Nodes {
     pub leaves: u32,
     pub inner: u32,
-    /// Leaves and inner nodes that no earlier instruction has written, and that are zero in the program's image.
+    /// Leaves and inner nodes that no earlier instruction has written, and that were zero at the start.
     pub fresh: u32,
     pub written: u32,
 }
@@ -26,7 +26,7 @@ pub struct Ages {
     /// By node, the last intervals that touched it and wrote it, counted from 1.
     stamps: PagedVec<[u32; 2], PAGE_SIZE>,
     now: u32,
-    /// The first leaf past the program's image.
+    /// The first leaf from which memory was zero at the start.
     first_fresh_leaf: usize,
     /// The instructions in an interval.
     pub interval: u64,
@@ -51,9 +51,10 @@ impl Nodes {
 }
 
 impl Ages {
-    pub fn new(program: &Program, interval: u64) -> Self {
+    /// The guest's memory is zero from `memory_extent` on.
+    pub fn new(program: &Program, memory_extent: usize, interval: u64) -> Self {
         let tree = Tree::new(&program.config);
-        let first_fresh_leaf = tree.leaf(Space::Memory, program.image_end().next_multiple_of(LEAF_BYTES));
+        let first_fresh_leaf = tree.leaf(Space::Memory, 0) + memory_extent.div_ceil(LEAF_BYTES as usize);
         Self { tree, stamps: PagedVec::new(tree.end()), now: 0, first_fresh_leaf, interval, counts: VecDeque::new() }
     }
 

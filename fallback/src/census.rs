@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use optiprof_program::{Input, Instruction, Interpreter, Program, RunError, Space};
 
-use crate::{Hashes, Touched};
+use crate::{Hashes, Touched, Tree};
 
 /// A plain run, several times faster than one that keeps a clock.
 pub struct Census<'a> {
@@ -18,7 +18,9 @@ impl<'a> Census<'a> {
     pub fn new(program: &'a Program, input: &Input, max_instructions: u64) -> Self {
         let (interpreter, executions) =
             (Interpreter::new(program, input, max_instructions), vec![0; program.instructions().len()]);
-        Self { interpreter, hashes: Hashes::new(program), executions }
+        let (tree, mut memory) = (Tree::new(&program.config), Space::ALL.map(|space| interpreter.vm.bytes(space)));
+        memory[1] = &memory[1][..program.image_end() as usize];
+        Self { hashes: Hashes::new(tree, &tree.image(memory)), interpreter, executions }
     }
 
     /// How often each instruction has run, by pc.

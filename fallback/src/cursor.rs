@@ -1,7 +1,7 @@
 //! Follows the scout's notes, and plans the stretch ahead. The selector has one, and so has the forecast.
 
-use optiprof_chip::Bundle;
-use optiprof_program::{Block, Footprint, RunError};
+use optiprof_chip::{Bundle, ChipSet};
+use optiprof_program::{Block, Footprint, Interpreter, RunError};
 
 use crate::Fare;
 use crate::plan::{Choice, ToGo};
@@ -17,6 +17,14 @@ const HORIZON: usize = 1 << 10;
 pub struct Map<'a> {
     pub scout: Scout<'a>,
     pub routes: Routes<'a>,
+}
+
+impl<'a> Map<'a> {
+    /// Of the run from where the interpreter stands. Its memory is zero from `memory_extent` on.
+    pub fn new(interpreter: Interpreter<'a>, memory_extent: usize, set: &'a ChipSet) -> Self {
+        let mut scout = Scout::new(interpreter, memory_extent, &set.selects);
+        Self { routes: Routes::new(scout.program(), set, &mut scout.blocks), scout }
+    }
 }
 
 pub struct Cursor {

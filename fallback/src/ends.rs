@@ -4,7 +4,9 @@ use optiprof_chip::cost;
 
 use crate::ages::Nodes;
 use crate::forecast::Forecast;
-use crate::layout::{Load, padded};
+use crate::layout::padded;
+use crate::limits::Load;
+use crate::prices::Price;
 use crate::{Layout, Limits};
 
 /// What a segment costs beside its rows: the opening of its commitment, for each row of the stacked height, and its
@@ -12,65 +14,77 @@ use crate::{Layout, Limits};
 const STACKED_ROW: f32 = cost::SEGMENT / (1 << 21) as f32;
 const RECURSION: f32 = 1.5 * cost::SECOND;
 /// The part of the limits that is left for the rows of misses, which the forecast does not have.
-const SPARE_PART: u64 = 32;
+const PART_FOR_MISSES: u64 = 32;
 
-/// What a row of an AIR costs, and how many times that it costs to prove the same instructions without the AIR.
-#[derive(Clone, Copy)]
-pub struct Price {
-    pub row: f32,
-    pub elsewhere: f32,
+/// Prices the segments that could be made of a forecast's intervals.
+pub struct Segments<'a> {
+    forecast: &'a Forecast<'a>,
+    prices: &'a [Price],
+    /// The share of memory's hashes that will need a row.
+    distinct: f32,
+    /// The AIRs that get rows.
+    used: Vec<usize>,
+    fixed: Total,
+    usable: Limits,
+    /// Of the first interval, what is still to come.
+    first_share: f32,
 }
 
-impl Price {
-    /// What so many rows come to, in rows: the next power of two, or the one before and the rest elsewhere.
-    #[inline]
-    pub fn height(self, rows: f32) -> f32 {
-        let padded = padded(rows as u64) as f32;
-        let excess = rows - padded / 2.0;
-        if excess > 0.0 { padded.min(padded / 2.0 + excess * self.elsewhere) } else { padded }
+impl<'a> Segments<'a> {
+    /// The first starts at instruction `now`.
+    pub fn new(forecast: &'a Forecast, now: u64, prices: &'a [Price], distinct: f32, limits: Limits) -> Self {
+        let Forecast { intervals, layout, .. } = forecast;
+        let used = (0..layout.airs.len()).filter(|&air| intervals.iter().any(|interval| interval.rows[air] > 0.0));
+        let mut fixed = Total { cost: STACKED_ROW * limits.rows as f32 + RECURSION, ..Total::default() };
+        for (air, size) in layout.airs.iter().enumerate().filter(|(_, size)| size.fixed_rows > 0) {
+            fixed.add(layout, air, padded(size.fixed_rows) as f32, prices[air].row);
+        }
+        let [cells, messages, stock_cells] =
+            [limits.cells, limits.messages, limits.stock_cells].map(|limit| limit - limit / PART_FOR_MISSES);
+        let usable = Limits { cells, messages, stock_cells, ..limits };
+        let first_share = 1.0 - (now % forecast.length) as f32 / forecast.length as f32;
+        Self { forecast, prices, distinct, used: used.collect(), fixed, usable, first_share }
     }
-}
 
-/// How many intervals of the forecast the segment that starts at instruction `now` should take. `distinct` is the
-/// share of memory's hashes that will need a row.
-pub fn first_segment(forecast: &Forecast, now: u64, prices: &[Price], distinct: f32, limits: Limits) -> usize {
-    let Forecast { intervals, layout, .. } = forecast;
-    let used: Vec<_> =
-        (0..layout.airs.len()).filter(|&air| intervals.iter().any(|interval| interval.rows[air] > 0.0)).collect();
-    let mut fixed = Total { cost: STACKED_ROW * limits.rows as f32 + RECURSION, ..Total::default() };
-    for (air, size) in layout.airs.iter().enumerate().filter(|(_, size)| size.fixed_rows > 0) {
-        fixed.add(layout, air, padded(size.fixed_rows) as f32, prices[air].row);
+    /// Of a segment with no rows.
+    pub fn fixed_cost(&self) -> f32 {
+        self.fixed.cost
     }
-    let [cells, messages, stock_cells] =
-        [limits.cells, limits.messages, limits.stock_cells].map(|limit| limit - limit / SPARE_PART);
-    let usable = Limits { cells, messages, stock_cells, ..limits };
-    let first_share = 1.0 - (now % forecast.length) as f32 / forecast.length as f32;
 
-    // For each interval: the least cost from there on, and where the first segment of that ends.
-    let mut best = vec![(0.0, intervals.len()); intervals.len() + 1];
-    for start in (0..intervals.len()).rev() {
-        let (mut rows, mut nodes) = (vec![0.0; used.len()], Nodes::default());
-        best[start] = (f32::INFINITY, start + 1);
-        for (last, interval) in intervals.iter().enumerate().skip(start) {
-            let (mut total, share) = (fixed, if last == 0 { first_share } else { 1.0 });
-            for (rows, &air) in rows.iter_mut().zip(&used) {
+    /// The cost of a segment of the interval `start`, then of that and the next, and so on while they fit.
+    pub fn costs(&self, start: usize) -> impl Iterator<Item = f32> {
+        let (Forecast { intervals, layout, .. }, prices) = (self.forecast, self.prices);
+        let (mut rows, mut nodes) = (vec![0.0; self.used.len()], Nodes::default());
+        intervals.iter().enumerate().skip(start).map_while(move |(last, interval)| {
+            let (mut total, share) = (self.fixed, if last == 0 { self.first_share } else { 1.0 });
+            for (rows, &air) in rows.iter_mut().zip(&self.used) {
                 *rows += share * interval.rows[air];
                 if *rows > 0.0 {
                     total.add(layout, air, prices[air].height(*rows), prices[air].row);
                 }
             }
             nodes += interval.nodes[last - start];
-            total.add_memory(layout, nodes, distinct, prices);
+            total.add_memory(layout, nodes, self.distinct, prices);
             // The meter will cut an interval that is too large by itself.
-            if last > start && !total.load.is_within(usable) {
-                break;
-            }
-            if total.cost + best[last + 1].0 <= best[start].0 {
-                best[start] = (total.cost + best[last + 1].0, last + 1);
+            (last == start || total.load.is_within(self.usable)).then_some(total.cost)
+        })
+    }
+
+    /// How many intervals the first segment should take.
+    pub fn first(&self) -> usize {
+        let intervals = self.forecast.intervals.len();
+        // For each interval: the least cost from there on, and where the first segment of that ends.
+        let mut best = vec![(0.0, intervals); intervals + 1];
+        for start in (0..intervals).rev() {
+            best[start] = (f32::INFINITY, start + 1);
+            for (cost, end) in self.costs(start).zip(start + 1..) {
+                if cost + best[end].0 <= best[start].0 {
+                    best[start] = (cost + best[end].0, end);
+                }
             }
         }
+        best[0].1
     }
-    best[0].1
 }
 
 #[derive(Clone, Copy, Default)]
@@ -96,8 +110,4 @@ impl Total {
         self.add(layout, layout.hasher, height(layout.hasher, nodes.hashes()), 0.0);
         self.cost += height(layout.hasher, (distinct * nodes.hashes() as f32) as u32) * prices[layout.hasher].row;
     }
-}
-
-pub fn row_price(columns: u64, messages: u64) -> f32 {
-    cost::CELL * columns as f32 + cost::MESSAGE * messages as f32
 }

@@ -38,16 +38,49 @@ pub struct Forecast<'a> {
     pub intervals: VecDeque<Interval>,
     /// The instructions that the intervals have come to.
     pub reached: u64,
+    /// It looks no further than this instruction.
+    stop: u64,
     pub ended: bool,
 }
 
 impl<'a> Forecast<'a> {
-    pub fn new(program: &'a Program, set: &'a ChipSet, layout: &'a Layout, map: &mut Map, instructions: u64) -> Self {
-        let length = (instructions / INTERVALS).clamp(INTERVAL_INSTRUCTIONS[0], INTERVAL_INSTRUCTIONS[1]);
-        map.scout.ages = Some(Ages::new(program, length));
+    /// Of the next `stop` instructions, or of all if there are fewer.
+    pub fn new(set: &'a ChipSet, layout: &'a Layout, map: &mut Map<'a>, stop: u64) -> Self {
+        let length = (stop / INTERVALS).clamp(INTERVAL_INSTRUCTIONS[0], INTERVAL_INSTRUCTIONS[1]);
+        Self::with_length(set, layout, map, length, stop)
+    }
+
+    /// Of a run that is so many instructions long, in intervals that are long enough for one window to hold it.
+    pub fn whole(set: &'a ChipSet, layout: &'a Layout, map: &mut Map<'a>, instructions: u64) -> Result<Self, RunError> {
+        let length = instructions.div_ceil(WINDOW as u64).max(INTERVAL_INSTRUCTIONS[0]);
+        let mut forecast = Self::with_length(set, layout, map, length, instructions);
+        while !forecast.ended {
+            let interval = forecast.next_interval(map)?;
+            forecast.intervals.push_back(interval);
+            map.scout.forget_before(forecast.cursor.mark);
+        }
+        Ok(forecast)
+    }
+
+    fn with_length(set: &'a ChipSet, layout: &'a Layout, map: &mut Map<'a>, length: u64, stop: u64) -> Self {
+        let program = map.scout.program();
+        map.scout.ages = Some(Ages::new(program, map.scout.memory_extent, length));
         let (ranked, intervals) = (Vec::new(), VecDeque::new());
         let (carrier, cursor) = (Carrier::new(set, layout.first_chip), Cursor::new(map));
-        Self { program, set, layout, carrier, cursor, ranked, length, first: 0, intervals, reached: 0, ended: false }
+        Self {
+            program,
+            set,
+            layout,
+            carrier,
+            cursor,
+            ranked,
+            length,
+            first: 0,
+            intervals,
+            reached: 0,
+            stop,
+            ended: false,
+        }
     }
 
     /// Moves the window on, so that its first interval is the one with instruction `now`.
@@ -96,7 +129,7 @@ impl<'a> Forecast<'a> {
             let blocks = best.map_or(1, |choice| choice.length);
             self.reached += self.cursor.instructions(map, blocks);
             self.cursor.mark.block += blocks;
-            self.ended = map.scout.ends_at(self.cursor.mark.block);
+            self.ended = self.reached >= self.stop || map.scout.ends_at(self.cursor.mark.block);
         }
         let nodes = map.scout.ages.as_mut().map(Ages::take).unwrap_or_default();
         Ok(Interval { rows: rows.into_iter().map(|rows| rows as f32).collect(), nodes })

@@ -4,10 +4,9 @@
 //! segment to the next, so a segment takes time by what it touched, and not by the size of memory.
 
 use openvm_circuit::system::memory::online::{PAGE_SIZE, PagedVec};
-use optiprof_program::Program;
 use rustc_hash::FxHashSet;
 
-use crate::touched::{LEAF_BYTES, Touched, Tree};
+use crate::touched::{Image, Touched, Tree, leaf_word};
 
 pub struct Hashes {
     tree: Tree,
@@ -17,14 +16,11 @@ pub struct Hashes {
 }
 
 impl Hashes {
-    /// Of the memory that the program starts with.
-    pub fn new(program: &Program) -> Self {
-        let tree = Tree::new(&program.config);
+    pub fn new(tree: Tree, image: &Image) -> Self {
         let mut fingerprints = PagedVec::new(tree.end());
-        let image = tree.image(program);
         image.iter().for_each(|&(leaf, bytes)| fingerprints.set(leaf, u64::from_le_bytes(bytes)));
         let mut hashes = Self { tree, fingerprints, distinct: FxHashSet::default() };
-        hashes.update_ancestors(image.into_iter().map(|(leaf, _)| leaf).collect());
+        hashes.update_ancestors(image.iter().map(|&(leaf, _)| leaf).collect());
         hashes
     }
 
@@ -36,8 +32,7 @@ impl Hashes {
         let tree = self.tree;
         let inputs = self.update(&leaves, |_, leaf| {
             let (space, pointer) = tree.place(leaf);
-            let bytes = memory[space][pointer..].iter().take(LEAF_BYTES as usize);
-            bytes.rfold(0, |word, &byte| word << 8 | u64::from(byte))
+            leaf_word(&memory[space][pointer..])
         });
         inputs + self.update_ancestors(leaves)
     }

@@ -30,8 +30,15 @@ pub struct Entry {
     pub hit: u64,
 }
 
-/// Hears of each chip that misses, with the record that its row would have had.
-pub type OnMiss<'a> = &'a mut (dyn FnMut(usize, &[u32]) + Send);
+/// A chip whose guard has failed.
+pub struct Miss<'a> {
+    pub chip: usize,
+    pub site: usize,
+    /// Runs the row again, and gives the record that it would have had.
+    pub record: &'a mut dyn FnMut() -> Vec<u32>,
+}
+
+pub type OnMiss<'a> = &'a mut (dyn FnMut(Miss) + Send);
 
 /// What a selector keeps if it is asked to.
 pub struct Audit<'a> {
@@ -105,7 +112,7 @@ impl Ledger {
 impl Audit<'_> {
     pub(crate) fn miss(&mut self, chip: usize, site: usize, guard: &mut Guard, vm: &mut StockVm) {
         self.ledger.chips[chip].misses += 1;
-        (self.on_miss)(chip, &guard.look(vm, site));
+        (self.on_miss)(Miss { chip, site, record: &mut || guard.look(vm, site) });
     }
 
     pub(crate) fn close(&mut self, program: &Program, set: &ChipSet, segment: &Segment, first_chip: usize) {

@@ -1,6 +1,6 @@
 //! Keeps a segment's padded size, and says when it is full.
 
-use crate::layout::Load;
+use crate::limits::Load;
 use crate::touched::Touched;
 use crate::{Layout, Limits};
 

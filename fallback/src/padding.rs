@@ -3,20 +3,19 @@
 //! A segment is planned to end where the large AIRs are nearly full. Within it, a chip that has filled its height is
 //! closed if the rows still to come cost less elsewhere than doubling does.
 
-use optiprof_chip::{ChipSet, cost};
-use optiprof_program::{Program, RunError};
+use optiprof_chip::ChipSet;
+use optiprof_program::RunError;
 
 use crate::ages::WINDOW;
 use crate::cursor::Map;
-use crate::ends::{Price, first_segment, row_price};
+use crate::ends::Segments;
 use crate::forecast::Forecast;
+use crate::prices::Price;
 use crate::scout::Mark;
 use crate::{Layout, Limits};
 
 /// Closing a chip makes the selector plan again, which takes about as long as proving this much.
 const LEAST_SAVING: f32 = optiprof_chip::cost::SECOND / 250.0;
-/// Rows that go elsewhere are padded there too, and miss more often.
-const SURCHARGE: f32 = 1.3;
 /// A segment of fewer intervals would lose more by ending with one than it gains.
 const LEAST_INTERVALS: usize = 8;
 /// One row too many would double the height.
@@ -36,16 +35,9 @@ pub struct Padding<'a> {
 }
 
 impl<'a> Padding<'a> {
-    pub fn new(program: &'a Program, set: &'a ChipSet, layout: &'a Layout, map: &mut Map, instructions: u64) -> Self {
-        let forecast = Forecast::new(program, set, layout, map, instructions);
-        let price = |(air, size): (usize, &crate::AirSize)| {
-            let (row, chip) = (row_price(size.columns, size.messages), air.checked_sub(layout.first_chip));
-            let ratio = chip.filter(|&chip| chip < set.chips.len()).map_or(f32::INFINITY, |chip| {
-                map.routes.cost_without(set, chip, &mut map.scout.blocks) / cost::row(&set.chips[chip].circuit)
-            });
-            Price { row, elsewhere: SURCHARGE * ratio.max(1.0) }
-        };
-        let (prices, chips) = (layout.airs.iter().enumerate().map(price).collect(), set.chips.len());
+    pub fn new(set: &ChipSet, forecast: Forecast<'a>, map: &mut Map) -> Self {
+        let (layout, chips) = (forecast.layout, set.chips.len());
+        let prices = Price::list(set, layout, map);
         Self {
             layout,
             forecast,
@@ -68,7 +60,7 @@ impl<'a> Padding<'a> {
         self.closed.fill(false);
         self.doubled.fill((now, 0));
         let forecast = &self.forecast;
-        let intervals = first_segment(forecast, now, &self.prices, self.distinct, limits);
+        let intervals = Segments::new(forecast, now, &self.prices, self.distinct, limits).first();
         // The end of a window that the scout had to cut short is no reason to end a segment.
         self.end = if intervals == forecast.intervals.len() && (forecast.ended || intervals < WINDOW) {
             forecast.ended.then_some(forecast.reached)

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use optiprof_program::{BlockId, Blocks, Footprint, Input, Interpreter, Irregular, Program, RunError, Selects, Space};
+use optiprof_program::{BlockId, Blocks, Footprint, Interpreter, Irregular, Program, RunError, Selects, Space};
 
 use crate::ages::Ages;
 
@@ -20,6 +20,8 @@ pub struct Mark {
 
 pub struct Scout<'a> {
     interpreter: Interpreter<'a>,
+    /// Where it began, the guest's memory was zero from here on.
+    pub memory_extent: usize,
     pub blocks: Blocks<'a>,
     /// Where the notes begin.
     first: Mark,
@@ -32,16 +34,22 @@ pub struct Scout<'a> {
 }
 
 impl<'a> Scout<'a> {
-    pub fn new(program: &'a Program, selects: &'a Selects, input: &Input, max_instructions: u64) -> Self {
+    /// It begins where the interpreter stands.
+    pub fn new(interpreter: Interpreter<'a>, memory_extent: usize, selects: &'a Selects) -> Self {
         Self {
-            interpreter: Interpreter::new(program, input, max_instructions),
-            blocks: Blocks::new(program, selects),
+            blocks: Blocks::new(interpreter.vm.program, selects),
+            interpreter,
+            memory_extent,
             first: Mark::default(),
             ids: Vec::new(),
             offsets: vec![0],
             footprints: VecDeque::new(),
             ages: None,
         }
+    }
+
+    pub fn program(&self) -> &'a Program {
+        self.interpreter.vm.program
     }
 
     /// The blocks with these numbers in the run, as far as it has come.

@@ -2,16 +2,19 @@
 
 use openvm_circuit::arch::{Arena as _, ExecutionState};
 use optiprof_chip::{Chip, ChipSet};
-use optiprof_program::{Arena, Program, Space, StockVm};
+use optiprof_program::{Arena, Space, StockVm};
 
 use crate::meter::Meter;
-use crate::{Hashes, Layout, Limits, Touched};
+use crate::{Hashes, Image, Layout, Limits, Touched, Tree};
 
 /// Everything that trace generation needs of one segment, beside the machine's memory.
 pub struct Segment {
     pub from: ExecutionState<u32>,
     pub to: ExecutionState<u32>,
+    /// The guest has ended.
     pub ended: bool,
+    /// The guest has, or the part of its run that was asked for.
+    pub is_last: bool,
     /// Before padding, for every AIR of the layout.
     pub rows: Vec<u64>,
     /// The rows of the hashers. They are not counted for the last segment that is to be proved.
@@ -38,13 +41,19 @@ pub struct Segmenter<'a> {
     set: &'a ChipSet,
     /// The guest's memory is zero from here on.
     memory_extent: usize,
+    /// Of memory before the first segment.
+    pub image: Image,
     /// Made when it is first needed.
     hashes: Option<Hashes>,
 }
 
 impl<'a> Segmenter<'a> {
-    pub fn new(program: &Program, set: &'a ChipSet, layout: &'a Layout) -> Self {
-        Self { counts_only: false, layout, set, memory_extent: program.image_end() as usize, hashes: None }
+    /// The machine's memory is zero from `memory_extent` on.
+    pub fn new(vm: &StockVm, memory_extent: usize, set: &'a ChipSet, layout: &'a Layout) -> Self {
+        let memory =
+            [vm.bytes(Space::Registers), &vm.bytes(Space::Memory)[..memory_extent], vm.bytes(Space::PublicValues)];
+        let image = Tree::new(&vm.program.config).image(memory);
+        Self { counts_only: false, layout, set, memory_extent, image, hashes: None }
     }
 
     pub fn open(&mut self, vm: &mut StockVm, limits: Limits) -> (Segment, Meter<'a>) {
@@ -57,6 +66,7 @@ impl<'a> Segmenter<'a> {
             from: state(vm),
             to: state(vm),
             ended: false,
+            is_last: false,
             rows: Vec::new(),
             hashes: 0,
             touched,
@@ -75,8 +85,8 @@ impl<'a> Segmenter<'a> {
         }
         [meter.rows[self.layout.boundary], meter.rows[self.layout.merkle]] = meter.touched.rows();
         self.memory_extent = meter.touched.memory_extent;
-        if self.counts_only || !segment.ended {
-            let hashes = self.hashes.get_or_insert_with(|| Hashes::new(vm.program));
+        if self.counts_only || !segment.is_last {
+            let hashes = self.hashes.get_or_insert_with(|| Hashes::new(meter.touched.tree, &self.image));
             segment.hashes = hashes.advance(&meter.touched, Space::ALL.map(|space| vm.bytes(space)));
             let [own, left] = self.layout.share_hashes(segment.hashes);
             meter.rows[self.layout.hasher] = own;

@@ -1,15 +1,16 @@
 //! Runs a guest segment by segment, choosing a circuit for each stretch.
 
+use std::ops::Range;
+
 use optiprof_chip::{Bundle, Chip, ChipSet};
-use optiprof_program::{Input, Instruction, Program, RunError, StockVm};
+use optiprof_program::{Input, Instruction, Interpreter, Program, RunError, StockVm};
 
 use crate::carrier::Carrier;
 use crate::cursor::{Cursor, Map};
+use crate::forecast::Forecast;
 use crate::meter::Meter;
 use crate::padding::Padding;
 use crate::plan::Choice;
-use crate::routes::Routes;
-use crate::scout::Scout;
 use crate::segment::{Full, Segment, Segmenter};
 use crate::{Audit, Guard, Layout, Limits, stock};
 
@@ -49,6 +50,8 @@ pub struct Selector<'a> {
     offers: Vec<Offer>,
     /// The instructions left of a block that has fallen back. A segment may end among them.
     left_over: u64,
+    /// No row goes past this instruction.
+    stop: u64,
     pub segmenter: Segmenter<'a>,
 }
 
@@ -60,25 +63,40 @@ impl<'a> Selector<'a> {
         input: &Input,
         max_instructions: u64,
     ) -> Self {
-        let mut scout = Scout::new(program, &set.selects, input, max_instructions);
-        let mut map = Map { routes: Routes::new(program, set, &mut scout.blocks), scout };
-        Self {
-            vm: StockVm::new(program, input),
+        let whole = Self::over(set, layout, Interpreter::new(program, input, max_instructions), 0..max_instructions);
+        Self { stop: u64::MAX, ..whole.expect("nothing is run before the start") }
+    }
+
+    /// For just these instructions of the interpreter's run, which is yet to begin. Counts are from the first of them.
+    pub fn over(
+        set: &'a ChipSet,
+        layout: &'a Layout,
+        mut interpreter: Interpreter<'a>,
+        span: Range<u64>,
+    ) -> Result<Self, RunError> {
+        let (program, stop) = (interpreter.vm.program, span.end - span.start);
+        let memory_extent = interpreter.skip(span.start)?;
+        let vm = StockVm::after(&interpreter, memory_extent);
+        let mut map = Map::new(interpreter, memory_extent, set);
+        let forecast = Forecast::new(set, layout, &mut map, stop);
+        Ok(Self {
+            segmenter: Segmenter::new(&vm, memory_extent, set, layout),
+            vm,
             tally: Tally::default(),
             dishonest: false,
             audit: None,
             set,
             layout,
             cursor: Cursor::new(&map),
-            padding: Some(Padding::new(program, set, layout, &mut map, max_instructions)),
+            padding: Some(Padding::new(set, forecast, &mut map)),
             map,
             guards: set.chips.iter().map(|chip| Guard::new(chip, program.config.bounds().memory_bytes)).collect(),
             carrier: Carrier::new(set, layout.first_chip),
             ranked: Vec::new(),
             offers: Vec::new(),
             left_over: 0,
-            segmenter: Segmenter::new(program, set, layout),
-        }
+            stop,
+        })
     }
 
     /// From here on, segments end only when they are full, and no chip is closed.
@@ -90,11 +108,11 @@ impl<'a> Selector<'a> {
     pub fn segment(&mut self, limits: Limits) -> Result<Segment, RunError> {
         let (mut segment, mut meter) = self.segmenter.open(&mut self.vm, limits);
         let start = self.tally.all;
-        let mut end = u64::MAX;
+        let mut end = self.stop;
         let mark = self.cursor.mark;
         self.map.scout.forget_before(self.padding.as_ref().map_or(mark, |padding| padding.mark().min(mark)));
         if let Some(padding) = &mut self.padding {
-            end = padding.open(&mut self.map, start, limits)?;
+            end = end.min(padding.open(&mut self.map, start, limits)?);
             self.cursor.avoid(&self.map, &padding.closed);
         }
         while !segment.ended && self.tally.all < end {
@@ -109,11 +127,12 @@ impl<'a> Selector<'a> {
             }
         }
         self.carrier.keep_only(Bundle::EMPTY, &mut self.vm, &mut segment);
+        segment.is_last = segment.ended || self.tally.all == self.stop;
         let segment = self.segmenter.close(&self.vm, segment, meter);
         if let Some(audit) = &mut self.audit {
             audit.close(self.vm.program, self.set, &segment, self.layout.first_chip);
         }
-        if let Some(padding) = self.padding.as_mut().filter(|_| !segment.ended) {
+        if let Some(padding) = self.padding.as_mut().filter(|_| !segment.is_last) {
             padding.close(self.tally.all, segment.hashes);
         }
         Ok(segment)
@@ -171,6 +190,9 @@ impl<'a> Selector<'a> {
     fn fused_row(&mut self, segment: &mut Segment, meter: &mut Meter, may_refuse: bool) -> Result<Option<usize>, Full> {
         let (mut taken, mut first) = (None, None);
         for (attempt, &Offer { chip, site, instructions }) in self.offers.iter().enumerate() {
+            if instructions > self.stop - self.tally.all {
+                continue;
+            }
             let (air, guard) = (self.layout.first_chip + chip, &mut self.guards[chip]);
             if let Some(padding) = self.padding.as_mut().filter(|_| meter.is_brimming(air)) {
                 if !padding.closed[chip] && padding.closes(chip, meter.rows[air], self.tally.all) {

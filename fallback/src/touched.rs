@@ -1,10 +1,20 @@
 //! The part of OpenVM's memory tree that a segment has touched.
 
 use openvm_circuit::system::memory::online::PagedVec;
-use optiprof_program::{Config, Instruction, Program, Reg, Space};
+use optiprof_program::{Config, Instruction, Reg, Space};
 
 /// The cells in a leaf of the tree.
 pub const LEAF_BYTES: u32 = 8;
+
+/// The leaves that are not zero, in order, with their bytes.
+pub type Image = Vec<(usize, [u8; LEAF_BYTES as usize])>;
+
+/// The leaf that starts these bytes. A space may end within it.
+#[inline]
+pub fn leaf_word(bytes: &[u8]) -> u64 {
+    let short = || bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
+    bytes.first_chunk().map_or_else(short, |&leaf| u64::from_le_bytes(leaf))
+}
 
 /// Nodes are numbered from 1 at the root, and the children of `n` are `2n` and `2n + 1`.
 #[derive(Clone, Copy, Debug)]
@@ -37,16 +47,13 @@ impl Tree {
         (index >> address_bits, index % (1 << address_bits))
     }
 
-    /// The leaves that are not zero when the program starts, in order.
-    pub fn image(self, program: &Program) -> Vec<(usize, [u8; LEAF_BYTES as usize])> {
-        let mut leaves: Vec<(_, [u8; _])> = Vec::new();
-        for (&(space, pointer), &byte) in program.exe.init_memory.iter().filter(|(_, byte)| **byte != 0) {
-            let leaf = self.leaf(Space::ALL[space as usize - 1], pointer);
-            let (_, mut bytes) = leaves.pop_if(|last| last.0 == leaf).unwrap_or_default();
-            bytes[(pointer % LEAF_BYTES) as usize] = byte;
-            leaves.push((leaf, bytes));
-        }
-        leaves
+    /// Of a memory with these bytes in each [`Space`], and zeros after them.
+    pub fn image(self, memory: [&[u8]; 3]) -> Image {
+        let leaves = Space::ALL.into_iter().zip(memory).flat_map(|(space, bytes)| {
+            let words = bytes.chunks(LEAF_BYTES as usize).map(leaf_word);
+            (self.leaf(space, 0)..).zip(words).filter(|&(_, word)| word != 0)
+        });
+        leaves.map(|(leaf, word)| (leaf, word.to_le_bytes())).collect()
     }
 
     /// Past the number of every node over a [`Space`].

@@ -203,6 +203,29 @@ impl<'a> Interpreter<'a> {
         Ok(Outcome { instructions: self.instructions, public_values: self.vm.bytes(Space::PublicValues).to_vec() })
     }
 
+    /// Runs so many instructions, and counts from there as if the run began there. Returns the address from which the
+    /// guest's memory is still zero.
+    pub fn skip(&mut self, instructions: u64) -> Result<usize, RunError> {
+        let mut last = self.vm.program.image_end();
+        while self.instructions < instructions && !self.ended {
+            self.burst(|burst| {
+                burst.limit = burst.limit.min(instructions);
+                let mut pc = burst.pc();
+                while let Ok(next) = burst.step(pc, |address, _| last = last.max(address)) {
+                    pc = next;
+                }
+            });
+            if self.instructions < instructions {
+                // A burst stops only at a system instruction, or at one that fails.
+                self.step(self.vm.program.at(self.cpu.pc))?;
+                let spans = self.vm.footprint().spans.iter().filter(|span| span.space == Space::Memory);
+                last = spans.map(|span| span.start + span.bytes).fold(last, u32::max);
+            }
+        }
+        self.limit -= std::mem::take(&mut self.instructions);
+        Ok((last as usize + 1).next_multiple_of(8).min(self.vm.bytes(Space::Memory).len()))
+    }
+
     #[cold]
     fn system(&mut self, system: System) -> Result<Effect, RunError> {
         let pc = self.cpu.pc;

@@ -63,7 +63,7 @@ struct Prepared {
 /// A guest's memory and input, with no clock and no trace.
 pub struct MeteredVm<'a> {
     pub program: &'a Program,
-    state: VmExecState<F, GuestMemory, Footprint>,
+    pub(crate) state: VmExecState<F, GuestMemory, Footprint>,
     prepared: FxHashMap<u32, Prepared>,
 }
 

@@ -5,7 +5,9 @@ use openvm_circuit::system::memory::online::{GuestMemory, TracingMemory};
 use openvm_rv32im_transpiler::Rv32Phantom;
 use serde::{Deserialize, Serialize};
 
-use crate::{F, Input, Program, RunError};
+use crate::{F, Input, Interpreter, Program, RunError};
+
+const PAGE_BYTES: usize = 4096;
 
 /// Where a stock executor leaves the records of its rows.
 pub type Arena = MatrixRecordArena<F>;
@@ -29,7 +31,7 @@ impl Space {
     }
 
     #[inline(always)]
-    pub(crate) fn bytes_mut(self, GuestMemory { memory }: &mut GuestMemory) -> &mut [u8] {
+    pub fn bytes_mut(self, GuestMemory { memory }: &mut GuestMemory) -> &mut [u8] {
         let cells = memory.config[self as usize].num_cells;
         // SAFETY: as in `bytes`.
         unsafe { std::slice::from_raw_parts_mut(memory.mem[self as usize].as_mut_ptr(), cells) }
@@ -46,6 +48,23 @@ impl<'a> StockVm<'a> {
         let initial = initial_state(program, input);
         let state = VmState::new(initial.pc(), TracingMemory::from_image(initial.memory), initial.streams, initial.rng);
         Self { program, state }
+    }
+
+    /// The machine as the interpreter has it, whose memory is zero from `extent` on.
+    pub fn after(Interpreter { cpu, vm: source, .. }: &Interpreter<'a>, extent: usize) -> Self {
+        let mut vm = Self::new(source.program, &Input::default());
+        vm.state.set_pc(cpu.pc);
+        (vm.state.streams, vm.state.rng) = (source.state.streams.clone(), source.state.rng.clone());
+        vm.bytes_mut(Space::Registers).as_chunks_mut().0[..32].copy_from_slice(&cpu.registers.map(u32::to_le_bytes));
+        vm.bytes_mut(Space::PublicValues).copy_from_slice(source.bytes(Space::PublicValues));
+        let pages = vm.bytes_mut(Space::Memory)[..extent].chunks_mut(PAGE_BYTES);
+        // A page that stays zero takes no memory.
+        for (page, source) in pages.zip(source.bytes(Space::Memory)[..extent].chunks(PAGE_BYTES)) {
+            if page != source {
+                page.copy_from_slice(source);
+            }
+        }
+        vm
     }
 
     /// Restarts the clock and forgets every access, as a new segment does.

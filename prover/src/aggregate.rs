@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use openvm_continuations::circuit::inner::ProofsType;
 use openvm_continuations::prover::ChildVkKind;
-use openvm_sdk::config::AggregationTreeConfig;
 use openvm_sdk::prover::{AggProver, InternalLayerMetadata};
 use openvm_sdk::types::{VerificationBaselineJson, VersionedVmStarkProof};
 use openvm_stark_backend::proof::Proof;
@@ -12,12 +11,14 @@ use openvm_verify_stark_host::vk::{VerificationBaseline, VmStarkVerifyingKey};
 use openvm_verify_stark_host::{VmStarkProof, verify_vm_stark_proof_decoded};
 use optiprof_device::Engine;
 
+use crate::pieces::public_values;
 use crate::proof::verified;
-use crate::{AppKey, AppProof, Commitment, Error, Protocol, SegmentLimits, openvm};
+use crate::{AppKey, Commitment, Error, Piece, Pieces, Protocol, SegmentLimits, openvm};
 
 pub struct Recursion {
     prover: AggProver,
-    opened_hashes_a_leaf: usize,
+    app: AppKey,
+    limits: SegmentLimits,
     pub key: StarkKey,
 }
 
@@ -31,16 +32,9 @@ pub struct Aggregated {
     pub metadata: InternalLayerMetadata,
 }
 
-/// Proofs that each verify a group of those below.
-struct Layer {
-    kind: ChildVkKind,
-    group: usize,
-}
-
 impl Recursion {
     pub fn new(app: &AppKey, exe: Commitment, limits: &SegmentLimits) -> Self {
-        let tree = AggregationTreeConfig { num_children_leaf: limits.segments_a_leaf(app), ..Default::default() };
-        let prover = AggProver::new(Arc::new(app.0.vk.clone()), Default::default(), tree, None);
+        let prover = AggProver::new(Arc::new(app.0.vk.clone()), Default::default(), Default::default(), None);
         let baseline = VerificationBaseline {
             app_exe_commit: exe.into(),
             memory_dimensions: app.0.memory_dimensions,
@@ -52,7 +46,7 @@ impl Recursion {
             expected_def_hook_commit: None,
         };
         let key = StarkKey(VmStarkVerifyingKey { mvk: (*prover.internal_recursive_prover.get_vk()).clone(), baseline });
-        Self { prover, opened_hashes_a_leaf: limits.opened_hashes_a_leaf(), key }
+        Self { prover, app: app.clone(), limits: *limits, key }
     }
 
     /// What a verifier contract knows the VM by. It is the only commitment that chips change.
@@ -60,55 +54,57 @@ impl Recursion {
         self.prover.vm_or_hook_commit().into()
     }
 
-    /// How many proofs [`Self::aggregate`] makes.
-    pub fn steps(&self, proof: &AppProof) -> usize {
-        self.layers(proof)
-            .iter()
-            .scan(proof.segments(), |proofs, layer| {
-                *proofs = proofs.div_ceil(layer.group);
-                Some(*proofs)
-            })
-            .sum()
+    /// The segments of each leaf that the pieces lack.
+    pub fn missing_leaves<'a>(&self, pieces: &'a Pieces) -> Vec<&'a [Piece]> {
+        let groups = |mut rest: &'a [Piece]| {
+            std::iter::from_fn(move || rest.split_off(..self.limits.segments_a_leaf(&self.app, rest)))
+        };
+        pieces.bare_segments().flat_map(groups).collect()
     }
 
-    /// The leaves, and each layer above them.
-    fn layers(&self, proof: &AppProof) -> Vec<Layer> {
-        let tree = self.prover.agg_tree_config;
-        let group = (self.opened_hashes_a_leaf / proof.most_opened_hashes().max(1)).clamp(1, tree.num_children_leaf);
-        let (mut layers, mut proofs) =
-            (vec![Layer { kind: ChildVkKind::App, group }], proof.segments().div_ceil(group));
+    /// The segments must have been verified. Our device proves it, since the SDK's own loop is tied to OpenVM's.
+    pub fn leaf(&self, segments: &[Piece]) -> Result<Piece, Error> {
+        let proofs = Vec::from_iter(segments.iter().map(|segment| segment.proof.clone()));
+        let proof = self.prover.leaf_prover.agg_prove_no_def::<Engine>(&proofs, ChildVkKind::App).map_err(openvm)?;
+        let (first, last) = (&segments[0], &segments[segments.len() - 1]);
+        let instructions = first.instructions.start..last.instructions.end;
+        Ok(Piece { instructions, proof, public_values: last.public_values.clone() })
+    }
+
+    /// Whether OpenVM's verifier accepts it as a leaf of this VM.
+    pub fn accepts_leaf(&self, leaf: &Piece) -> bool {
+        leaf.is_accepted_by(&self.prover.leaf_prover.get_vk())
+    }
+
+    /// How many proofs each layer over so many leaves has.
+    pub fn layers(&self, leaves: usize) -> Vec<usize> {
+        let (mut layers, group) = (Vec::<usize>::new(), self.prover.agg_tree_config.num_children_internal);
         // The last layer has a single child, as the SDK's has, which gives every proof one shape.
-        loop {
-            let is_recursive = layers.len() > 2;
-            let kind = if is_recursive { ChildVkKind::RecursiveSelf } else { ChildVkKind::Standard };
-            layers.push(Layer { kind, group: tree.num_children_internal });
-            if is_recursive && proofs <= 1 {
-                return layers;
-            }
-            proofs = proofs.div_ceil(tree.num_children_internal);
+        while layers.len() < 3 || layers[layers.len() - 2] > 1 {
+            layers.push(layers.last().unwrap_or(&leaves).div_ceil(group));
         }
+        layers
     }
 
-    /// Proves each layer with our device, since the SDK's own loop is tied to OpenVM's. `progress` hears of each proof.
-    pub fn aggregate(&self, proof: AppProof, progress: &dyn Fn(u64)) -> Result<Aggregated, Error> {
-        let AggProver { leaf_prover, internal_for_leaf_prover, internal_recursive_prover, .. } = &self.prover;
-        let (layers, mut proofs, mut internal_nodes) = (self.layers(&proof), proof.0.per_segment, 0);
-        for (height, &Layer { kind, group }) in layers.iter().enumerate() {
-            let prove = |children: &[Proof<Protocol>]| match height {
-                0 => leaf_prover.agg_prove_no_def::<Engine>(children, kind),
-                1 => internal_for_leaf_prover.agg_prove_no_def::<Engine>(children, kind),
-                _ => internal_recursive_prover.agg_prove_no_def::<Engine>(children, kind),
+    /// Makes one STARK of all of a run's leaves, in order. `progress` hears of each proof.
+    pub fn join(&self, leaves: Vec<Piece>, progress: &dyn Fn(u64)) -> Result<Aggregated, Error> {
+        let AggProver { internal_for_leaf_prover, internal_recursive_prover, agg_tree_config, .. } = &self.prover;
+        let (layers, user_pvs_proof) = (self.layers(leaves.len()), public_values(&leaves)?);
+        let mut proofs = Vec::from_iter(leaves.into_iter().map(|leaf| leaf.proof));
+        for layer in 0..layers.len() {
+            let prove = |children: &[Proof<Protocol>]| match layer {
+                0 => internal_for_leaf_prover.agg_prove_no_def::<Engine>(children, ChildVkKind::Standard),
+                1 => internal_recursive_prover.agg_prove_no_def::<Engine>(children, ChildVkKind::Standard),
+                _ => internal_recursive_prover.agg_prove_no_def::<Engine>(children, ChildVkKind::RecursiveSelf),
             };
-            proofs =
-                proofs.chunks(group).map(prove).inspect(|_| progress(1)).collect::<Result<_, _>>().map_err(openvm)?;
-            internal_nodes += if height > 0 { proofs.len() } else { 0 };
+            let groups = proofs.chunks(agg_tree_config.num_children_internal);
+            proofs = groups.map(prove).inspect(|_| progress(1)).collect::<Result<_, _>>().map_err(openvm)?;
         }
-        let inner = proofs.pop().ok_or_else(|| openvm("the proof has no segments"))?;
         Ok(Aggregated {
-            proof: VmStarkProof { inner, user_pvs_proof: proof.0.user_public_values, deferral_merkle_proofs: None },
+            proof: VmStarkProof { inner: proofs.remove(0), user_pvs_proof, deferral_merkle_proofs: None },
             metadata: InternalLayerMetadata {
-                internal_recursive_layer: layers.len() as u32 - 2,
-                internal_node_idx: internal_nodes as u32 - 1,
+                internal_recursive_layer: layers.len() as u32 - 1,
+                internal_node_idx: layers.iter().sum::<usize>() as u32 - 1,
                 proofs_type: ProofsType::Vm,
             },
         })

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use openvm_circuit::system::TouchedMemory;
 use optiprof_fallback::{Limits, Segment, Selector};
-use optiprof_program::F;
+use optiprof_program::{F, Space};
 
 use crate::Error;
 
@@ -13,6 +13,8 @@ pub struct Executed {
     pub segment: Segment,
     /// Each word as the segment left it.
     pub touched: TouchedMemory<F>,
+    /// The public values, if the guest has ended.
+    pub revealed: Option<Vec<u8>>,
     pub instructions: u64,
     pub elapsed: Duration,
 }
@@ -27,7 +29,7 @@ pub fn each_segment(
     let mut goes_on = true;
     let mut segments = std::iter::from_fn(|| {
         let executed = goes_on.then(|| execute(selector, limits))?;
-        goes_on = executed.as_ref().is_ok_and(|executed| !executed.segment.ended);
+        goes_on = executed.as_ref().is_ok_and(|executed| !executed.segment.is_last);
         Some(executed)
     });
     if !ahead {
@@ -44,5 +46,6 @@ pub fn each_segment(
 fn execute(selector: &mut Selector, limits: Limits) -> Result<Executed, Error> {
     let (started, before) = (Instant::now(), selector.tally.all);
     let (segment, touched) = (selector.segment(limits)?, selector.vm.state.memory.finalize());
-    Ok(Executed { segment, touched, instructions: selector.tally.all - before, elapsed: started.elapsed() })
+    let revealed = segment.ended.then(|| selector.vm.bytes(Space::PublicValues).to_vec());
+    Ok(Executed { segment, touched, revealed, instructions: selector.tally.all - before, elapsed: started.elapsed() })
 }

@@ -19,7 +19,7 @@ use p3_field::PrimeCharacteristicRing;
 use crate::air::{added_airs, pin_rows, site_rows};
 use crate::hashed::table_leaves;
 use crate::outline::outline;
-use crate::vm::{Vm, stock_airs};
+use crate::vm::{Vm, stock_airs, with_chips};
 use crate::{Backend, Engine, Error, Protocol, Sizes, openvm};
 
 /// OpenVM hashes this into every key, and keeps it private.
@@ -52,15 +52,15 @@ impl AppKey {
         set: &ChipSet,
     ) -> Result<(Self, KeyOutline, Vec<Leaves>), Error> {
         let vm = Vm::new(program.config.app.app_vm_config.clone(), parameters)?;
-        vm.layout(program)?;
+        let layout = with_chips(vm.layout(program)?, set);
         let key = proving_key(&vm, program, set)?;
-        Ok((Self::of(program, verifying_key(&key))?, outline(&vm, set, &key), table_leaves(&key)))
+        Ok((Self::of(program, verifying_key(&key))?, outline(&vm, &layout, &key), table_leaves(&key)))
     }
 
     /// The same key, from OpenVM's keygen alone, which is slower.
     pub fn generate_with_openvm(program: &Program, parameters: &Parameters, set: &ChipSet) -> Result<Self, Error> {
         let vm = Vm::new(program.config.app.app_vm_config.clone(), parameters)?;
-        Self::of(program, openvm_keygen(&vm, set, airs(&vm, program, set)?, parameters.clone())?.get_vk())
+        Self::of(program, openvm_keygen(&vm, (program, set), airs(&vm, program, set)?, parameters.clone())?.get_vk())
     }
 
     pub(crate) fn of(program: &Program, vk: MultiStarkVerifyingKey<Protocol>) -> Result<Self, Error> {
@@ -114,7 +114,7 @@ pub(crate) fn proving_key(vm: &Vm, program: &Program, set: &ChipSet) -> Result<P
     // The keygen keeps only one core busy.
     let key = rayon::in_place_scope(|scope| {
         scope.spawn(|_| committed = tables.into_iter().map(|table| commit_trace(parameters, table)).collect());
-        openvm_keygen(vm, set, airs, low)
+        openvm_keygen(vm, (program, set), airs, low)
     });
     let mut key = device.transport_pk_to_device(&key?);
     key.params = parameters.clone();
@@ -141,13 +141,13 @@ pub(crate) fn airs(vm: &Vm, program: &Program, set: &ChipSet) -> Result<Vec<AirR
 
 fn openvm_keygen(
     vm: &Vm,
-    set: &ChipSet,
+    (program, set): (&Program, &ChipSet),
     airs: Vec<AirRef<Protocol>>,
     parameters: Parameters,
 ) -> Result<MultiStarkProvingKey<Protocol>, Error> {
     let mut keygen = MultiStarkKeygenBuilder::new(Engine::new(parameters).config().clone());
     // No proof may lack the pin, and recursion takes none that lacks a table.
-    let first_table = vm.first_chip(set) + set.chips.len();
+    let first_table = with_chips(vm.layout(program)?, set).first_chip + set.chips.len();
     for (id, air) in airs.into_iter().enumerate() {
         if vm.stock.config().system.config.is_required_air_id(id) || id >= first_table {
             keygen.add_required_air(air);

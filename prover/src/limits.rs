@@ -2,12 +2,13 @@
 
 use openvm_sdk::config::MAX_NUM_CHILDREN_LEAF;
 use openvm_sdk_config::SdkVmConfig;
+use openvm_stark_sdk::config::baby_bear_poseidon2::DIGEST_SIZE;
 use optiprof_chip::cost;
 use optiprof_fallback::Limits;
 use optiprof_program::{Config, P};
 use serde::{Deserialize, Serialize};
 
-use crate::{AppKey, Error, Parameters, Speedup};
+use crate::{AppKey, Error, Parameters, Piece, Speedup};
 
 pub const DEFAULT_MEMORY_GIB: u32 = 12;
 
@@ -136,20 +137,23 @@ impl SegmentLimits {
             && (1 << 27..=self.memory).contains(&self.stock_memory)
     }
 
-    /// As many as a leaf proof and the allowance have room for, and at least one. The keys do not depend on it.
-    pub(crate) fn segments_a_leaf(&self, key: &AppKey) -> usize {
-        let airs = &key.0.vk.inner.per_air;
-        let columns = airs.iter().map(|air| air.params.width.total_width()).sum();
-        let messages = airs.iter().map(|air| air.num_interactions()).sum();
-        let fits = |&segments: &usize| {
-            let steps = cost::leaf(columns, messages, segments)[0].div_ceil(LEAF_CELLS).next_power_of_two();
-            segments * messages <= LEAF_MESSAGES && steps * LEAF_BYTES <= self.memory
+    /// How many of these segments a leaf proof and the allowance have room for, and at least one. The keys do not depend
+    /// on it.
+    pub(crate) fn segments_a_leaf(&self, AppKey(key): &AppKey, segments: &[Piece]) -> usize {
+        let columns = key.vk.inner.per_air.iter().map(|air| air.params.width.total_width()).sum();
+        let messages = key.vk.inner.per_air.iter().map(|air| air.num_interactions()).sum();
+        let opened_hashes = |segment: &Piece| -> usize {
+            let rows = segment.proof.whir_proof.initial_round_opened_rows.iter().flatten().flatten();
+            rows.map(|row| row.len().div_ceil(DIGEST_SIZE)).sum()
         };
-        (1..=MAX_NUM_CHILDREN_LEAF).rfind(fits).unwrap_or(1)
-    }
-
-    pub(crate) fn opened_hashes_a_leaf(&self) -> usize {
-        (self.memory / BYTES_AN_OPENED_HASH).min(LEAF_OPENED_HASHES) as usize
+        let fits = |&count: &usize| {
+            let steps = cost::leaf(columns, messages, count)[0].div_ceil(LEAF_CELLS).next_power_of_two();
+            let hashes = segments[..count].iter().map(opened_hashes).sum::<usize>() as u64;
+            count * messages <= LEAF_MESSAGES
+                && steps * LEAF_BYTES <= self.memory
+                && hashes <= LEAF_OPENED_HASHES.min(self.memory / BYTES_AN_OPENED_HASH)
+        };
+        (1..=MAX_NUM_CHILDREN_LEAF.min(segments.len())).rfind(fits).unwrap_or(1)
     }
 
     pub(crate) fn stock_config(&self, config: &Config) -> SdkVmConfig {

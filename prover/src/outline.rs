@@ -2,16 +2,16 @@
 
 use openvm_stark_backend::air_builders::symbolic::SymbolicExpressionNode as Symbolic;
 use openvm_stark_backend::air_builders::symbolic::symbolic_variable::Entry;
-use optiprof_chip::ChipSet;
 use optiprof_chip::outline::{AirOutline, HeightLimit, Interaction, KeyOutline, Node};
+use optiprof_fallback::Layout;
 use optiprof_program::F;
 use p3_field::PrimeField32;
 
 use crate::keys::ProvingKey;
 use crate::vm::Vm;
 
-pub fn outline(vm: &Vm, set: &ChipSet, key: &ProvingKey) -> KeyOutline {
-    let (stock, first_chip) = (vm.stock.num_airs(), vm.first_chip(set));
+pub fn outline(vm: &Vm, layout: &Layout, key: &ProvingKey) -> KeyOutline {
+    let (stock, first_chip) = (vm.stock.num_airs(), layout.first_chip);
     let outline = |index: usize| {
         let air = &key.per_air[index];
         let dag = &air.vk.symbolic_constraints;
@@ -30,7 +30,7 @@ pub fn outline(vm: &Vm, set: &ChipSet, key: &ProvingKey) -> KeyOutline {
             interactions: interactions.collect(),
         }
     };
-    let hashers = [vm.hasher()].into_iter().chain(stock..first_chip).map(outline).collect();
+    let hashers = [layout.hasher].into_iter().chain(stock..first_chip).map(outline).collect();
     let airs = (first_chip..key.per_air.len()).map(outline).collect();
     let limits = key.trace_height_constraints.iter();
     let limits = limits.map(|limit| HeightLimit {

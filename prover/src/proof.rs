@@ -4,7 +4,6 @@ use openvm_circuit::arch::ContinuationVmProof;
 use openvm_sdk::OPENVM_VERSION;
 use openvm_sdk::prover::verify_app_proof_with_expected_exe_commit;
 use openvm_sdk::types::VersionedVmStarkProof;
-use openvm_stark_sdk::config::baby_bear_poseidon2::DIGEST_SIZE;
 use optiprof_program::{F, without_panic};
 use p3_field::PrimeField32;
 
@@ -45,16 +44,6 @@ impl Proof {
 impl AppProof {
     pub fn segments(&self) -> usize {
         self.0.per_segment.len()
-    }
-
-    /// What it takes to hash the rows that one segment opens, at most. They are as wide as its stacked traces.
-    pub(crate) fn most_opened_hashes(&self) -> usize {
-        let rows = self
-            .0
-            .per_segment
-            .iter()
-            .map(|proof| proof.whir_proof.initial_round_opened_rows.iter().flatten().flatten());
-        rows.map(|rows| rows.map(|row| row.len().div_ceil(DIGEST_SIZE)).sum()).max().unwrap_or_default()
     }
 
     /// Returns the public values. A key alone does not say which executable ran, so its commitment is checked too.

@@ -1,9 +1,10 @@
 //! The optimised app proof: the selector runs each segment, and the device proves it.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use openvm_circuit::arch::ExitCode;
 use openvm_circuit::arch::hasher::poseidon2::vm_poseidon2_hasher;
-use openvm_circuit::arch::{ContinuationVmProof, ExitCode};
 use openvm_circuit::system::SystemRecords;
 use openvm_circuit::system::memory::CHUNK;
 use openvm_circuit::system::memory::merkle::public_values::UserPublicValuesProof;
@@ -13,8 +14,8 @@ use openvm_stark_backend::prover::{AirProvingContext, CommittedTraceData};
 use optiprof_chip::ChipSet;
 use optiprof_chip::lanes::LANES;
 use optiprof_device::{MAX_KEPT_CELLS, Traces, leaves};
-use optiprof_fallback::{Layout, Limits, Selector};
-use optiprof_program::{F, Input, Program};
+use optiprof_fallback::{Layout, Limits, Selector, Tree, cuts};
+use optiprof_program::{F, Input, Interpreter, Program, Space};
 use p3_field::PrimeCharacteristicRing;
 use p3_matrix::dense::RowMajorMatrix;
 
@@ -25,13 +26,29 @@ use crate::keys::{ProvingKey, airs, proving_key, verifying_key};
 use crate::memory::{self, MemoryTree};
 use crate::tables::Tables;
 use crate::vm::{Vm, with_chips};
-use crate::{AppKey, AppProof, Backend, Error, Parameters, Sizes, Speedup, openvm, rehearsal, trace};
+use crate::{AppKey, AppProof, Backend, Error, Parameters, Piece, Pieces, Sizes, Speedup, openvm, rehearsal, trace};
 
 /// Parts of a proof's time. Execution overlaps the rest, except in the first segment.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Times {
     pub execution: Duration,
     pub traces: Duration,
+}
+
+/// A run to prove.
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    pub input: &'a Input,
+    /// Its length, as the interpreter found it.
+    pub instructions: u64,
+    pub limits: Limits,
+}
+
+struct Traced {
+    traces: Traces,
+    instructions: u64,
+    /// If the guest has ended.
+    public_values: Option<UserPublicValuesProof<CHUNK, F>>,
 }
 
 /// Holds the keys for one program and chip set, and serves many proofs.
@@ -43,8 +60,10 @@ pub struct Prover<'a> {
     proving_key: ProvingKey,
     pub key: AppKey,
     pub without: &'a [Speedup],
-    /// Of the last proof.
+    /// Of all proofs so far.
     pub times: Times,
+    /// Makes this a dishonest prover, who changes the trace of an AIR once it is filled.
+    pub forgery: Option<fn(&Layout, usize, &mut RowMajorMatrix<F>)>,
 }
 
 impl<'a> Prover<'a> {
@@ -80,57 +99,56 @@ impl<'a> Prover<'a> {
         let layout = with_chips(layout, set);
         vm.stock.load_program(committed_program);
         vm.stock.transport_init_memory_to_device(&blank_memory(program));
-        Self { program, set, vm, layout, proving_key, key, without: &[], times: Times::default() }
+        Self { program, set, vm, layout, proving_key, key, without: &[], times: Times::default(), forgery: None }
     }
 
-    /// The run must be `instructions` long, as the interpreter found it. `progress` hears of instructions proved.
+    /// The instruction at which each of so many shards begins, and last the run's length.
+    pub fn cuts(&self, Run { input, instructions, limits }: Run, shards: usize) -> Result<Vec<u64>, Error> {
+        let interpreter = Interpreter::new(self.program, input, instructions);
+        Ok(cuts((self.set, &self.layout), interpreter, instructions, limits, shards)?)
+    }
+
+    /// With a selector that `prepare` may change first.
+    pub fn prove_whole(&mut self, run: Run, prepare: impl FnOnce(&mut Selector)) -> Result<AppProof, Error> {
+        let mut pieces = Pieces::default();
+        self.prove(run, 0..run.instructions, prepare, &|_| {}, &mut |segment| pieces.segments.push(segment))?;
+        pieces.app_proof()
+    }
+
+    /// Proves these instructions of the run, and gives each segment to `finished`. `progress` hears of instructions proved.
     pub fn prove(
         &mut self,
-        input: &Input,
-        instructions: u64,
-        limits: Limits,
-        progress: &dyn Fn(u64),
-    ) -> Result<AppProof, Error> {
-        self.prove_with(input, instructions, limits, progress, |_| {})
-    }
-
-    /// As [`Self::prove`], with a selector that `prepare` may change first.
-    pub fn prove_with(
-        &mut self,
-        input: &Input,
-        instructions: u64,
-        limits: Limits,
-        progress: &dyn Fn(u64),
+        run: Run,
+        span: Range<u64>,
         prepare: impl FnOnce(&mut Selector),
-    ) -> Result<AppProof, Error> {
-        let mut per_segment = Vec::new();
-        let user_public_values =
-            self.run(input, instructions, limits, prepare, &mut |prover, traces, instructions| {
-                // Each of the device's three steps counts as a third of the segment.
-                let third = || progress(instructions / 3);
-                per_segment.push(if prover.uses(Speedup::Device) {
-                    optiprof_device::prove_in_steps(&prover.proving_key, traces, MAX_KEPT_CELLS, &third)
-                        .map_err(openvm)?
-                } else {
-                    prover.vm.stock.engine.prove(&prover.proving_key, traces).map_err(openvm)?
-                });
-                progress(instructions - if prover.uses(Speedup::Device) { instructions / 3 * 2 } else { 0 });
-                Ok(())
-            })?;
-        Ok(AppProof(ContinuationVmProof { per_segment, user_public_values }))
+        progress: &dyn Fn(u64),
+        finished: &mut dyn FnMut(Piece),
+    ) -> Result<(), Error> {
+        let mut reached = span.start;
+        self.run(run, span, prepare, &mut |prover, Traced { traces, instructions, public_values }| {
+            // Each of the device's three steps counts as a third of the segment.
+            let third = || progress(instructions / 3);
+            let proof = if prover.uses(Speedup::Device) {
+                optiprof_device::prove_in_steps(&prover.proving_key, traces, MAX_KEPT_CELLS, &third).map_err(openvm)?
+            } else {
+                prover.vm.stock.engine.prove(&prover.proving_key, traces).map_err(openvm)?
+            };
+            progress(instructions - if prover.uses(Speedup::Device) { instructions / 3 * 2 } else { 0 });
+            reached += instructions;
+            finished(Piece { instructions: reached - instructions..reached, proof, public_values });
+            Ok(())
+        })
     }
 
-    /// As [`Self::prove_with`], but each segment's traces are checked and not proved. Returns their sizes.
+    /// As [`Self::prove_whole`], but each segment's traces are checked and not proved. Returns their sizes.
     pub fn rehearse(
         &mut self,
-        input: &Input,
-        instructions: u64,
-        limits: Limits,
-        progress: &dyn Fn(u64),
+        run: Run,
         prepare: impl FnOnce(&mut Selector),
+        progress: &dyn Fn(u64),
     ) -> Result<Vec<Sizes>, Error> {
         let mut segments = Vec::new();
-        self.run(input, instructions, limits, prepare, &mut |prover, traces, instructions| {
+        self.run(run, 0..run.instructions, prepare, &mut |prover, Traced { traces, instructions, .. }| {
             rehearsal::check(&prover.proving_key, &traces).map_err(|fault| Error::Unsatisfied {
                 segment: segments.len(),
                 fault: fault.describe(&prover.proving_key, &prover.layout, prover.vm.shared.buses),
@@ -143,38 +161,40 @@ impl<'a> Prover<'a> {
         Ok(segments)
     }
 
-    /// Gives `take` the traces of each segment, and its instructions.
+    /// Gives `take` each segment of the span.
     fn run(
         &mut self,
-        input: &Input,
-        instructions: u64,
-        limits: Limits,
+        Run { input, instructions, limits }: Run,
+        span: Range<u64>,
         prepare: impl FnOnce(&mut Selector),
-        take: &mut dyn FnMut(&Self, Traces, u64) -> Result<(), Error>,
-    ) -> Result<UserPublicValuesProof<CHUNK, F>, Error> {
+        take: &mut dyn FnMut(&Self, Traced) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let (started, layout) = (Instant::now(), self.layout.clone());
-        let mut selector = Selector::new(self.program, self.set, &layout, input, instructions);
+        let mut selector =
+            Selector::over(self.set, &layout, Interpreter::new(self.program, input, instructions), span)?;
         if !self.uses(Speedup::Padding) {
             selector.ignore_padding();
         }
         prepare(&mut selector);
-        self.times = Times { execution: started.elapsed(), traces: Duration::ZERO };
-        let mut tree = MemoryTree::new(self.program);
+        self.times.execution += started.elapsed();
+        let mut tree = MemoryTree::new(Tree::new(&self.program.config), &selector.segmenter.image);
         let ahead = self.uses(Speedup::Pipelining) && rayon::current_num_threads() > 1;
-        each_segment(&mut selector, limits, ahead, |executed| {
-            let (started, instructions) = (Instant::now(), executed.instructions);
+        each_segment(&mut selector, limits, ahead, |mut executed| {
+            let (started, instructions, revealed) = (Instant::now(), executed.instructions, executed.revealed.take());
             self.times.execution += executed.elapsed;
             let traces = self.traces(executed, &mut tree)?;
             self.times.traces += started.elapsed();
-            take(self, traces, instructions)
-        })?;
-        Ok(UserPublicValuesProof::compute(
-            self.key.0.memory_dimensions,
-            self.key.0.num_user_pvs,
-            &vm_poseidon2_hasher(),
-            &selector.vm.state.memory.data.memory,
-            &tree.top(),
-        ))
+            let public_values = revealed.map(|bytes| self.public_values(&bytes, &tree));
+            take(self, Traced { traces, instructions, public_values })
+        })
+    }
+
+    /// OpenVM reads no more of memory for this than the values themselves.
+    fn public_values(&self, revealed: &[u8], tree: &MemoryTree) -> UserPublicValuesProof<CHUNK, F> {
+        let (AppKey(key), mut memory) = (&self.key, blank_memory(self.program));
+        Space::PublicValues.bytes_mut(&mut memory).copy_from_slice(revealed);
+        let hasher = vm_poseidon2_hasher();
+        UserPublicValuesProof::compute(key.memory_dimensions, key.num_user_pvs, &hasher, &memory.memory, &tree.top())
     }
 
     fn uses(&self, speedup: Speedup) -> bool {
@@ -222,13 +242,18 @@ impl<'a> Prover<'a> {
         let context = |(index, trace)| (self.layout.first_chip + index, AirProvingContext::simple_no_pis(trace));
         traces.per_trace.extend(added.into_iter().map(context));
         traces.per_trace.sort_by_key(|(air, _)| *air);
+        if let Some(forge) = self.forgery {
+            traces.per_trace.iter_mut().for_each(|(air, trace)| forge(&self.layout, *air, &mut trace.common_main));
+        }
         Ok(traces)
     }
 }
 
 /// OpenVM's VM cannot be told to leave out memory's traces. So it gets this to make them of, and we replace them.
+/// Only the public values have all their room.
 fn blank_memory(program: &Program) -> GuestMemory {
     let mut spaces = program.config.system().memory_config.addr_spaces.clone();
-    spaces.iter_mut().for_each(|space| space.num_cells = space.num_cells.min(PAGE_SIZE));
+    let others = spaces.iter_mut().enumerate().filter(|&(space, _)| space != Space::PublicValues as usize);
+    others.for_each(|(_, space)| space.num_cells = space.num_cells.min(PAGE_SIZE));
     GuestMemory::new(AddressMap::new(spaces))
 }

@@ -176,10 +176,6 @@ impl Vm {
     pub fn hasher(&self) -> usize {
         self.stock.num_airs() - 2
     }
-
-    pub fn first_chip(&self, set: &ChipSet) -> usize {
-        self.stock.num_airs() + usize::from(set.spare_hasher)
-    }
 }
 
 pub fn with_chips(mut layout: Layout, set: &ChipSet) -> Layout {

@@ -4,11 +4,11 @@ use optiprof_checker::check_key;
 use optiprof_chip::ChipSet;
 use optiprof_fallback::Limits;
 use optiprof_program::{Interpreter, Program};
-use optiprof_prover::{AppKey, Prover};
+use optiprof_prover::{AppKey, Prover, Run};
 use optiprof_synthesizer::{Options, synthesize};
 
 use crate::harness::turn;
-use crate::soundness::{MAX_INSTRUCTIONS, limits, pairs, parameters, small_pairs, verify};
+use crate::soundness::{MAX_INSTRUCTIONS, limits, pairs, parameters, run, small_pairs, verify};
 
 fn carrying() -> (Program, ChipSet) {
     let program = pairs("add x3, x3, x1; add x4, x4, x2; bltu x3, x4, skip; sw x4, 0(x0); add x4, x4, x1; skip:");
@@ -26,7 +26,7 @@ fn segments_end_inside_a_loop_that_carries_its_registers() {
     let (_turn, (program, set), input) = (turn(), carrying(), small_pairs(60, &[!0, 1 << 31]));
     let mut prover = Prover::new(&program, &parameters(), &set).unwrap();
     let tiny = Limits { clock: 150, ..limits(&program).optimised };
-    let proof = prover.prove(&input, MAX_INSTRUCTIONS, tiny, &|_| {}).unwrap();
+    let proof = prover.prove_whole(Run { limits: tiny, ..run(&program, &input) }, |_| {}).unwrap();
     let outcome = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap();
     assert!(proof.segments() > 2);
     assert_eq!(verify(&prover, &program, &proof).unwrap(), outcome.public_values);

@@ -9,7 +9,7 @@ use optiprof_fallback::{AirSize, Census, Layout, Limits, Selector};
 use optiprof_profiler::{Profile, record};
 use optiprof_program::{F, Instruction, Interpreter, Program, RunError, Space, System};
 use optiprof_prover::{
-    Measurement, Meter, Part, Prover, SegmentLimits, Sizes, Speedup, StockProver, exe_commitment,
+    Measurement, Meter, Part, Prover, Run, SegmentLimits, Sizes, Speedup, StockProver, exe_commitment,
     parameters_with_height,
 };
 
@@ -87,7 +87,7 @@ fn a_segment_may_end_at_any_instruction() {
     let mut limits = SegmentLimits::new(&program.config, &parameters, 12).unwrap();
     let measure = |limits| {
         let meter = Meter::new(&program, &parameters, limits).unwrap();
-        meter.optimised(&ChipSet::default(), &input, instructions, &|_| {}, &mut |_, _| {}).unwrap()
+        meter.optimised(&ChipSet::default(), &input, instructions, &|_| {}, &mut |_| {}).unwrap()
     };
     let whole = measure(limits);
     limits.optimised.clock = 0;
@@ -137,20 +137,21 @@ fn proofs_with_extensions_verify_and_are_as_measured() {
     let mut meter = Meter::new(&program, &parameters, limits).unwrap();
 
     let mut prover = Prover::new(&program, &parameters, &set).unwrap();
-    let proof = prover.prove(&input, outcome.instructions, limits.optimised, &|_| {}).unwrap();
+    let run = Run { input: &input, instructions: outcome.instructions, limits: limits.optimised };
+    let proof = prover.prove_whole(run, |_| {}).unwrap();
     assert_eq!(proof.verify(&prover.key, exe).unwrap(), outcome.public_values);
-    let measured = meter.optimised(&set, &input, outcome.instructions, &|_| {}, &mut |_, _| {}).unwrap();
+    let measured = meter.optimised(&set, &input, outcome.instructions, &|_| {}, &mut |_| {}).unwrap();
     assert!(measured.segments > 1 && measured.tally.fused > 0);
     assert_eq!((proof.sizes(&prover.key), proof.segments() as u64), (measured.sizes, measured.segments));
 
-    let rehearsed = prover.rehearse(&input, outcome.instructions, limits.optimised, &|_| {}, |_| {}).unwrap();
+    let rehearsed = prover.rehearse(run, |_| {}, &|_| {}).unwrap();
     assert_eq!(rehearsed.into_iter().sum::<Sizes>(), measured.sizes);
 
     prover.without = &[Speedup::Padding, Speedup::Lanes, Speedup::Pipelining, Speedup::TableSizing, Speedup::Device];
     meter.without = prover.without;
-    let plain = prover.prove(&input, outcome.instructions, limits.optimised, &|_| {}).unwrap();
+    let plain = prover.prove_whole(run, |_| {}).unwrap();
     assert_eq!(plain.verify(&prover.key, exe).unwrap(), outcome.public_values);
-    let sizes = meter.optimised(&set, &input, outcome.instructions, &|_| {}, &mut |_, _| {}).unwrap().sizes;
+    let sizes = meter.optimised(&set, &input, outcome.instructions, &|_| {}, &mut |_| {}).unwrap().sizes;
     assert_eq!(plain.sizes(&prover.key), sizes);
 
     let mut prover = StockProver::new(&program, &parameters, &limits).unwrap();
@@ -167,7 +168,7 @@ fn a_guest_that_spends_its_time_in_precompiles_costs_no_more_than_stock() {
     let (set, meter) = (chips(&program), Meter::new(&program, &parameters, limits).unwrap());
     let instructions = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap().instructions;
     let (ours, stock) =
-        (meter.optimised(&set, &input, instructions, &|_| {}, &mut |_, _| {}), meter.stock(&input, instructions));
+        (meter.optimised(&set, &input, instructions, &|_| {}, &mut |_| {}), meter.stock(&input, instructions));
     let (ours, stock) = (ours.unwrap(), stock.unwrap());
     let part = |side: &Measurement, part: Part| side.parts.0[part as usize];
     assert_eq!(part(&ours, Part::Precompiles), part(&stock, Part::Precompiles));
@@ -187,6 +188,6 @@ fn no_chip_takes_an_extensions_register_for_untouched() {
     let (set, input) = (train(&program, [input(1), input(1)]), input(1));
     let instructions = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap().instructions;
     let meter = Meter::new(&program, &parameters, SegmentLimits::new(&program.config, &parameters, 12).unwrap());
-    let tally = meter.unwrap().optimised(&set, &input, instructions, &|_| {}, &mut |_, _| {}).unwrap().tally;
+    let tally = meter.unwrap().optimised(&set, &input, instructions, &|_| {}, &mut |_| {}).unwrap().tally;
     assert!(20 * tally.hit > 19 * tally.attempted, "{tally:?}");
 }

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -23,6 +24,15 @@ pub const PUBLISHED: &str = "optiprof/published";
 pub fn turn() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
     TURN.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+}
+
+/// Asks until there is an answer. It gives up after minutes, so that a test cannot hang.
+pub fn wait_for<T>(what: &str, mut ask: impl FnMut() -> Option<T>) -> T {
+    let mut answers = (0..10_000).filter_map(|_| {
+        std::thread::sleep(Duration::from_millis(20));
+        ask()
+    });
+    answers.next().unwrap_or_else(|| panic!("waited in vain for {what}"))
 }
 
 pub fn elf(guest: &str) -> String {
@@ -102,10 +112,14 @@ impl Project {
     }
 
     pub fn run(&self, arguments: &[&str]) -> Output {
+        self.spawn(arguments).wait_with_output().unwrap()
+    }
+
+    pub fn spawn(&self, arguments: &[&str]) -> Child {
         let script = format!("set -e\n{}\nexec \"$0\" \"$@\"", self.prelude);
         let mut shell = Command::new("sh");
-        shell.args(["-c", &script, env!("CARGO_BIN_EXE_optiprof")]).args(arguments);
-        shell.current_dir(&self.folder).output().unwrap()
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_optiprof")]).args(arguments).current_dir(&self.folder);
+        shell.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }
 
     pub fn json(&self, arguments: &[&str]) -> Value {

@@ -20,6 +20,8 @@ mod precompiles;
 mod profiles;
 mod report;
 mod shapes;
+mod shards;
+mod slurm;
 mod soundness;
 mod stored;
 mod writing;

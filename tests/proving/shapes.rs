@@ -34,7 +34,7 @@ fn shapes_prove_what_the_program_does_at_the_size_that_is_measured() {
     assert_eq!(verify(&prover, &program, &proof).unwrap(), outcome.public_values);
     let meter = Meter::new(&program, &parameters(), limits(&program)).unwrap();
     assert_eq!(
-        meter.optimised(&set, &input, outcome.instructions, &|_| {}, &mut |_, _| {}).unwrap().sizes,
+        meter.optimised(&set, &input, outcome.instructions, &|_| {}, &mut |_| {}).unwrap().sizes,
         proof.sizes(&prover.key)
     );
     assert!(prover.key.to_bytes() == AppKey::generate_with_openvm(&program, &parameters(), &set).unwrap().to_bytes());

@@ -2,12 +2,12 @@
 
 use optiprof_checker::check_chips;
 use optiprof_chip::ChipSet;
-use optiprof_fallback::{Limits, Selector};
+use optiprof_fallback::Limits;
 use optiprof_program::testing::{assemble, random_input, random_program};
 use optiprof_program::{Config, Input, Interpreter, P, Program};
 use optiprof_prover::{
-    AppKey, AppProof, Error, Meter, Parameters, Prover, Recursion, SegmentLimits, StockProver, exe_commitment,
-    parameters_with_height,
+    AppKey, AppProof, Error, Meter, Parameters, Pieces, Prover, Recursion, Run, SegmentLimits, StockProver,
+    exe_commitment, parameters_with_height,
 };
 use optiprof_synthesizer::{Options, synthesize};
 
@@ -31,19 +31,19 @@ pub fn train(program: &Program, inputs: [Input; 2]) -> ChipSet {
     set
 }
 
+/// Of unknown length.
+pub fn run<'a>(program: &Program, input: &'a Input) -> Run<'a> {
+    Run { input, instructions: MAX_INSTRUCTIONS, limits: limits(program).optimised }
+}
+
 pub fn prove(prover: &mut Prover, program: &Program, input: &Input, dishonest: bool) -> Result<AppProof, Error> {
-    prover.prove_with(input, MAX_INSTRUCTIONS, limits(program).optimised, &|_| {}, |selector| {
-        selector.dishonest = dishonest
-    })
+    prover.prove_whole(run(program, input), |selector| selector.dishonest = dishonest)
 }
 
 /// What a dry run says is wrong.
 pub fn fault(prover: &mut Prover, program: &Program, input: &Input, dishonest: bool) -> Option<String> {
-    let prepare = |selector: &mut Selector| selector.dishonest = dishonest;
-    prover
-        .rehearse(input, MAX_INSTRUCTIONS, limits(program).optimised, &|_| {}, prepare)
-        .err()
-        .map(|error| error.to_string())
+    let rehearsed = prover.rehearse(run(program, input), |selector| selector.dishonest = dishonest, &|_| {});
+    rehearsed.err().map(|error| error.to_string())
 }
 
 pub fn verify(prover: &Prover, program: &Program, proof: &AppProof) -> Result<Vec<u8>, Error> {
@@ -127,7 +127,7 @@ fn a_run_that_enters_one_chip_once_or_none_costs_less_than_stock() {
         assert!(verify(&prover, &program, &proof).is_ok());
         let instructions = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap().instructions;
         assert_eq!(
-            meter.optimised(&set, &input, instructions, &|_| {}, &mut |_, _| {}).unwrap().tally.fused,
+            meter.optimised(&set, &input, instructions, &|_| {}, &mut |_| {}).unwrap().tally.fused,
             3 * u64::from(trips)
         );
         let (ours, stock) = (proof.sizes(&prover.key), meter.stock(&input, instructions).unwrap().sizes);
@@ -140,8 +140,8 @@ fn tiny_segments_end_with_the_stock_provers_memory() {
     let (_turn, program) = (turn(), pairs("add x3, x3, x1; sb x3, 5(x20)"));
     let (set, input) = (train(&program, [small_pairs(100, &[]), small_pairs(200, &[])]), small_pairs(100, &[!0, !0]));
     let mut prover = Prover::new(&program, &parameters(), &set).unwrap();
-    let proof =
-        prover.prove(&input, MAX_INSTRUCTIONS, Limits { clock: 310, ..limits(&program).optimised }, &|_| {}).unwrap();
+    let tiny = Limits { clock: 310, ..limits(&program).optimised };
+    let proof = prover.prove_whole(Run { limits: tiny, ..run(&program, &input) }, |_| {}).unwrap();
     let stock = StockProver::new(&program, &parameters(), &limits(&program)).unwrap().prove(&input, &|_| {}).unwrap();
     assert!(proof.segments() > 1 && verify(&prover, &program, &proof).is_ok());
     // The path from the public values to the root holds the hashes of the registers and of all memory.
@@ -154,12 +154,16 @@ fn segments_that_open_wide_rows_get_a_leaf_each() {
     let mut prover = Prover::new(&program, &parameters(), &set).unwrap();
     let mut proof = prove(&mut prover, &program, &small_pairs(1, &[]), false).unwrap();
     let recursion = Recursion::new(&prover.key, exe_commitment(&program, &parameters()).unwrap(), &limits(&program));
-    // Only the proof's shape counts here. Three proofs lie over the leaves.
+    let leaves = |proof: &AppProof| recursion.missing_leaves(&Pieces::of(proof.clone())).len();
+    // Only the proof's shape counts here.
     proof.0.per_segment = vec![proof.0.per_segment[0].clone(); 3];
-    assert_eq!(recursion.steps(&proof), 1 + 3);
-    let rows = proof.0.per_segment[1].whir_proof.initial_round_opened_rows[0].iter_mut().flatten();
+    assert_eq!(leaves(&proof), 1);
+    let rows =
+        proof.0.per_segment.iter_mut().flat_map(|own| &mut own.whir_proof.initial_round_opened_rows[0]).flatten();
     rows.for_each(|row| row.resize(parameters().w_stack, row[0]));
-    assert_eq!(recursion.steps(&proof), 3 + 3);
+    assert_eq!(leaves(&proof), 3);
+    // The last layer has one child.
+    assert_eq!([1, 9, 10].map(|leaves| recursion.layers(leaves)), [vec![1, 1, 1], vec![3, 1, 1], vec![4, 2, 1, 1]]);
 }
 
 #[test]

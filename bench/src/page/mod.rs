@@ -50,13 +50,14 @@ const fn chapter(title: &'static str, method: &'static str, tables: &'static [Ta
     Chapter { title, method, tables }
 }
 
-const CHAPTERS: [Chapter; 9] = [
+const CHAPTERS: [Chapter; 10] = [
     chapter("Against stock OpenVM", "benchmarks.md#generated-inputs", &[columns("", Topic::Guests)]),
     chapter(
         "Ethereum blocks",
         "benchmarks.md#ethereum-blocks",
         &[rows("The ladder", Topic::EthereumLadder, ""), columns("Real proofs", Topic::EthereumBlocks)],
     ),
+    chapter("Shards", "benchmarks.md#shards", &[columns("", Topic::Shards)]),
     chapter("At the default height", "benchmarks.md#at-the-default-height", &[columns("", Topic::DefaultHeight)]),
     chapter("SHA-256 across proof systems", "comparison.md", &[columns("Targets", Topic::Pantheon)]),
     chapter(

@@ -1,8 +1,8 @@
 //! The Merkle tree over memory, as of the last segment.
 
 use openvm_circuit::system::memory::online::PagedVec;
-use optiprof_fallback::Tree;
-use optiprof_program::{F, Program};
+use optiprof_fallback::{Image, Tree};
+use optiprof_program::F;
 use p3_field::PrimeCharacteristicRing;
 
 use super::poseidon::{Digest, Poseidon, Preimage};
@@ -30,16 +30,15 @@ pub(super) struct Level {
 }
 
 impl MemoryTree {
-    /// Of the memory that the program starts with.
-    pub fn new(program: &Program) -> Self {
-        let (shape, poseidon) = (Tree::new(&program.config), Poseidon::new());
+    pub fn new(shape: Tree, image: &Image) -> Self {
+        let poseidon = Poseidon::new();
         let mut blanks = poseidon.digests(&[Preimage::default()]);
         for below in 0..shape.height as usize {
             blanks.extend(poseidon.digests(&[[blanks[below]; 2]]));
         }
         let mut tree =
             Self { shape, poseidon, bytes: PagedVec::new(shape.end()), digests: PagedVec::new(shape.end()), blanks };
-        tree.update(&shape.image(program));
+        tree.update(image);
         tree
     }
 

@@ -8,6 +8,7 @@ use optiprof::{Commitment, Speedup};
 
 use crate::examples;
 use crate::options::{GuestArgs, InputArgs, SetArgs, SettingArgs, TargetArgs};
+use crate::prove::ProveArgs;
 
 pub const DEFAULT_FOLDER: &str = "optiprof";
 const COMMON: &str = "For every command";
@@ -108,26 +109,21 @@ pub enum Command {
     },
     /// Prove one run
     #[command(after_help = examples::PROVE)]
-    Prove {
-        #[command(flatten)]
-        inputs: InputArgs,
+    Prove(ProveArgs),
+    /// Join the shards of one run into its proof
+    #[command(after_help = examples::MERGE)]
+    Merge {
+        /// The files that `prove --shard` wrote, in any order
+        #[arg(required = true, value_name = "SHARD")]
+        shards: Vec<PathBuf>,
         #[command(flatten)]
         set: SetArgs,
-        /// Use OpenVM's own prover and no chips
-        #[arg(long)]
-        stock: bool,
-        /// Go on from the segments' proofs to one STARK
+        /// Go on to one STARK [default: if any shard was proved with --aggregate]
         #[arg(long)]
         aggregate: bool,
-        /// Check the traces' constraints and buses, and prove nothing
-        #[arg(long, conflicts_with_all = ["stock", "aggregate", "output"])]
-        dry_run: bool,
         /// Where the proof goes [default: in the --dir folder]
         #[arg(long, value_name = "FILE")]
         output: Option<PathBuf>,
-        /// Turn the prover's techniques off, to measure what they contribute
-        #[arg(long, value_name = "TECHNIQUE", value_delimiter = ',', conflicts_with = "stock")]
-        without: Vec<Speedup>,
     },
     /// Check a proof and print its public values; the exit status is 1 if it does not verify
     #[command(after_help = examples::VERIFY)]

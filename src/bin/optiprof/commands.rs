@@ -5,14 +5,14 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use clap::CommandFactory;
 use optiprof::{
-    Addition, Failure, Figures, GuestFiles, Inputs, Job, Listener, Published, Recorded, Set, Subject, Vm, Workspace,
+    Addition, Failure, Figures, GuestFiles, Inputs, Listener, Published, Recorded, Set, Subject, Vm, Workspace,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::args::{Args, Command};
-use crate::next::argument;
 use crate::options::GuestArgs;
+use crate::prove::verify;
 use crate::screen::Screen;
 use crate::tables;
 
@@ -31,7 +31,7 @@ pub struct Answer {
 }
 
 impl Answer {
-    fn new<T: Serialize>(result: &T, text: impl Fn(&T) -> String, next: impl Into<Vec<String>>) -> Result<Self> {
+    pub fn new<T: Serialize>(result: &T, text: impl Fn(&T) -> String, next: impl Into<Vec<String>>) -> Result<Self> {
         let (json, text) = (serde_json::to_value(result)?, text(result));
         Ok(Self { json, text, failed: Vec::new(), shortfall: None, next: next.into() })
     }
@@ -98,17 +98,13 @@ pub fn run(args: &Args, screen: &Screen, listener: Listener) -> Result<Answer> {
             inputs.iter().try_for_each(|inputs| spare(inputs, &output))?;
             Answer::new(&set.report(inputs.as_ref(), !no_ladder, &output, listener)?, tables::reported, [prove])
         }
-        Command::Prove { inputs, set, stock, aggregate, dry_run, output, without } => {
-            let (set, inputs, vm) = (set.open(&workspace, !stock)?.without(without), inputs.inputs()?, vm(*stock));
-            ensure!(inputs.runs() == 1, "a proof is of one run, and --input names {}. Name one", inputs.runs());
-            let (input, max_instructions) = (inputs.load(0)?, inputs.max_instructions);
-            if *dry_run {
-                return Answer::new(&set.dry_run(&input, max_instructions, listener)?, tables::rehearsed, [prove]);
-            }
-            let output = &output.clone().unwrap_or_else(|| workspace.proof_path(vm, *aggregate));
-            spare(&inputs, output)?;
-            let proved = set.prove(&input, Job { vm, aggregate: *aggregate, max_instructions, output }, listener)?;
-            Answer::new(&proved, tables::proved, [args.then(&["verify", &argument(output)], "checks it again")])
+        Command::Prove(prove) => prove.run(args, &workspace, listener),
+        Command::Merge { shards, set, aggregate, output } => {
+            let set = set.open(&workspace, true)?;
+            let shards = set.shards(shards)?;
+            let aggregate = *aggregate || shards.have_leaves();
+            let output = &output.clone().unwrap_or_else(|| workspace.proof_path(Vm::Optimised, aggregate));
+            Answer::new(&set.merge(shards, aggregate, output, listener)?, tables::merged, [verify(args, output)])
         }
         Command::Verify { proof, set, guest, config, target } => {
             let set =
@@ -167,9 +163,7 @@ fn gated(answer: Answer, figures: &Figures, least: Option<f64>, args: &Args) -> 
     }
 }
 
-fn spare(inputs: &Inputs, output: &Path) -> Result<()> {
-    let is_output =
-        |file: &Path| output.canonicalize().is_ok_and(|output| file.canonicalize().is_ok_and(|file| file == output));
-    ensure!(!inputs.files.iter().any(|file| is_output(file)), "--output would overwrite the input. Name another file");
+pub fn spare(inputs: &Inputs, output: &Path) -> Result<()> {
+    ensure!(!inputs.include(output), "--output would overwrite the input. Name another file");
     Ok(())
 }

@@ -46,7 +46,14 @@ pub const PROVE: &str = "\
 Examples:
   optiprof prove --input input.json
   optiprof prove --input input.json --dry-run
-  optiprof prove --input input.json --aggregate --output run.stark.proof";
+  optiprof prove --input input.json --aggregate --output run.stark.proof
+  optiprof prove --input input.json --shard 0/8 --output 0.shard
+  optiprof prove --input input.json --slurm 8 -- --exclusive --mem=0";
+
+pub const MERGE: &str = "\
+Examples:
+  optiprof merge 0.shard 1.shard --output run.app.proof
+  optiprof merge shards/*.shard --aggregate";
 
 pub const VERIFY: &str = "\
 Examples:

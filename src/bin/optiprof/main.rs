@@ -6,6 +6,7 @@ mod commands;
 mod examples;
 mod next;
 mod options;
+mod prove;
 mod screen;
 mod tables;
 
@@ -25,6 +26,8 @@ use serde_json::json;
 
 const REJECTED: u8 = 1;
 const FAILED: u8 = 2;
+/// As a shell gives it after Ctrl-C.
+const INTERRUPTED: u8 = 130;
 
 /// The message of the last panic. The verifier's are caught and need no trace.
 static PANIC: Mutex<String> = Mutex::new(String::new());
@@ -80,6 +83,14 @@ fn answer(args: &Args) -> Result<ExitCode> {
         (Some(Error::Inputs(failed)), _) => {
             failed.iter().for_each(|failure| tell("error", &failure.error));
             (json!({ "failed": failed }), FAILED)
+        }
+        (Some(Error::Shards(faults)), _) => {
+            faults.iter().for_each(|fault| tell("error", fault));
+            (json!({ "faults": faults }), FAILED)
+        }
+        (Some(error @ Error::Interrupted), _) => {
+            tell("error", &error.to_string());
+            return Ok(INTERRUPTED.into());
         }
         (Some(error), Command::Verify { proof, .. }) if error.is_rejection() => {
             let advice = "If it is of another build or chip set, name that set with --set. `optiprof sets` lists them";

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::args::{Args, Command, DEFAULT_FOLDER};
+use crate::prove::ProveArgs;
 
 impl Args {
     /// `optiprof` and these words, for the same folder and set, and why. Words in capitals are the user's to fill in.
@@ -22,7 +23,8 @@ impl Command {
             Self::Measure { set, .. }
             | Self::Explain { set, .. }
             | Self::Report { set, .. }
-            | Self::Prove { set, .. }
+            | Self::Prove(ProveArgs { set, .. })
+            | Self::Merge { set, .. }
             | Self::Verify { set, .. }
             | Self::Check { set, .. }
             | Self::Commit { set, .. } => set.set.as_deref(),

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use indicatif::{HumanBytes, HumanCount, HumanDuration};
 use optiprof::{
-    Checked, Commitments, Drift, Figures, GuestFiles, Listed, Part, Parts, Proved, Recorded, Rehearsed, Reported,
-    Sizes, Split, Summary, Synthesized, Tuned, Verified, Vm,
+    Checked, Commitments, Drift, Figures, GuestFiles, Listed, Merged, Part, Parts, Proved, ProvedShard, Recorded,
+    Rehearsed, Reported, Sizes, Split, Summary, Synthesized, Tuned, Verified, Vm,
 };
 
 use optiprof_explainer::table::{aligned, percent};
@@ -129,9 +129,9 @@ fn proof_line(proved: &Proved) -> String {
     let Proved { seconds, segments, instructions, proof, .. } = proved;
     let aggregation =
         proved.aggregation_seconds.map_or(String::new(), |seconds| format!(", aggregated in {seconds:.1} s"));
-    let (instructions, vm) = (HumanCount(*instructions), vm(proved.vm));
+    let (instructions, vm, kept) = (HumanCount(*instructions), vm(proved.vm), kept(proved.kept_segments));
     format!(
-        "Proved {instructions} instructions with {vm} in {seconds:.1} s, {segments} segment(s){aggregation}: {}",
+        "Proved {instructions} instructions with {vm} in {seconds:.1} s, {segments} segment(s){kept}{aggregation}: {}",
         proof.display()
     )
 }
@@ -142,6 +142,40 @@ pub fn proved(proved: &Proved) -> String {
         proof_line(proved),
         HumanBytes(proved.peak_bytes),
         hex::encode(&proved.public_values)
+    )
+}
+
+fn kept(segments: usize) -> String {
+    if segments > 0 { format!(" of which {segments} from before") } else { String::new() }
+}
+
+pub fn shard(proved: &ProvedShard) -> String {
+    let ProvedShard { shard, seconds, segments, leaves, file, .. } = proved;
+    if *segments == 0 {
+        return format!(
+            "Shard {shard} is empty, since more shards would not prove this run sooner: {}",
+            file.display()
+        );
+    }
+    let (instructions, kept) = (HumanCount(proved.instructions), kept(proved.kept_segments));
+    let leaves = if *leaves > 0 { format!(", {leaves} leaf proof(s)") } else { String::new() };
+    format!(
+        "Proved shard {shard}, {instructions} instructions, in {seconds:.1} s, {segments} segment(s){kept}{leaves}: {}\n\
+         Peak memory: {}",
+        file.display(),
+        HumanBytes(proved.peak_bytes)
+    )
+}
+
+pub fn merged(merged: &Merged) -> String {
+    let Merged { shards, segments, seconds, proof, .. } = merged;
+    let kind = if merged.aggregated { "an aggregated proof" } else { "a proof" };
+    format!(
+        "Made {kind} of {} instructions from {shards} shard(s) in {seconds:.1} s, {segments} segment(s): {}\n\
+         Public values: {}",
+        HumanCount(merged.instructions),
+        proof.display(),
+        hex::encode(&merged.public_values)
     )
 }
 

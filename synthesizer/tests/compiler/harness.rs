@@ -6,7 +6,7 @@ use optiprof_checker::check_chips;
 use optiprof_chip::{Bridge, Bus, Chip, ChipSet, Message, REGISTER_FIELDS, Slot, Step};
 use optiprof_fallback::{AirSize, Layout, Limits, Selector, Tally};
 use optiprof_program::testing::assemble;
-use optiprof_program::{Config, Input, P, Program, Reg, RunError, Space};
+use optiprof_program::{Config, Input, Interpreter, P, Program, Reg, RunError, Space, StockVm};
 use optiprof_synthesizer::{Options, synthesize};
 
 pub const UNLIMITED: Limits =
@@ -47,20 +47,34 @@ pub struct Run {
     state: [Vec<u8>; 3],
 }
 
-pub fn run(program: &Program, set: &ChipSet, input: &Input, limits: Limits) -> Result<Run, RunError> {
+fn layout(set: &ChipSet) -> Layout {
     // One wide AIR takes every stock row, since no trace is generated.
     let mut airs = vec![AirSize { columns: 64, messages: 1, fixed_rows: 0 }; 4 + set.chips.len()];
     // Memory's AIRs send nothing, so the limit on messages is one on the padded rows of the others.
     airs[1..4].iter_mut().for_each(|air| air.messages = 0);
-    let layout = Layout {
-        airs,
-        first_chip: 4,
-        air_of_executor: vec![0; 64],
-        boundary: 1,
-        merkle: 2,
-        hasher: 3,
-        spare_hasher: None,
-    };
+    Layout { airs, first_chip: 4, air_of_executor: vec![0; 64], boundary: 1, merkle: 2, hasher: 3, spare_hasher: None }
+}
+
+fn state(vm: &StockVm) -> [Vec<u8>; 3] {
+    Space::ALL.map(|space| vm.bytes(space).iter().take(MEMORY).copied().collect())
+}
+
+/// Runs the stretches between these cuts apart. Each must end in the state that the next begins in, and the last as `whole` did.
+pub fn assert_stretches_meet(program: &Program, set: &ChipSet, input: &Input, cuts: &[u64], whole: &Run) {
+    let (layout, mut left) = (layout(set), None);
+    for span in cuts.windows(2).filter(|span| span[0] < span[1]) {
+        let interpreter = Interpreter::new(program, input, MAX_INSTRUCTIONS);
+        let mut selector = Selector::over(set, &layout, interpreter, span[0]..span[1]).unwrap();
+        assert!(left.is_none_or(|left| left == (selector.vm.state.pc(), state(&selector.vm))), "at {}", span[0]);
+        while !selector.segment(UNLIMITED).unwrap().is_last {}
+        assert_eq!(selector.tally.all, span[1] - span[0]);
+        left = Some((selector.vm.state.pc(), state(&selector.vm)));
+    }
+    assert!(left.unwrap().1 == whole.state);
+}
+
+pub fn run(program: &Program, set: &ChipSet, input: &Input, limits: Limits) -> Result<Run, RunError> {
+    let layout = layout(set);
     let mut selector = Selector::new(program, set, &layout, input, MAX_INSTRUCTIONS);
     let mut rows = vec![Vec::new(); set.chips.len()];
     loop {
@@ -80,12 +94,7 @@ pub fn run(program: &Program, set: &ChipSet, input: &Input, limits: Limits) -> R
         }
         assert!(carried.values().all(|&count| count == 0), "a segment leaves carried state unbalanced");
         if segment.ended {
-            let bytes = |space| selector.vm.bytes(space).iter().take(MEMORY).copied().collect();
-            return Ok(Run {
-                tally: selector.tally,
-                rows,
-                state: [Space::Registers, Space::Memory, Space::PublicValues].map(bytes),
-            });
+            return Ok(Run { tally: selector.tally, rows, state: state(&selector.vm) });
         }
     }
 }

@@ -7,7 +7,7 @@ use optiprof_synthesizer::{Options, Technique};
 use rayon::prelude::*;
 
 use crate::forgery::assert_no_forgery;
-use crate::harness::{UNLIMITED, checked_run, train};
+use crate::harness::{UNLIMITED, assert_stretches_meet, checked_run, train};
 
 const BATCH: usize = 500;
 /// The forger is slow, and only a second opinion beside the checker's.
@@ -49,6 +49,9 @@ fn check(seed: u64) -> [u64; 4] {
     let small = seed.is_multiple_of(2);
     let set = train(&program, &[random_input(1, 160, small), random_input(2, 240, small)], &options);
     let like = checked_run(&program, &set, &random_input(3, 120, small), UNLIMITED);
+    let (first, length) = (seed * 7919 % like.tally.all, like.tally.all);
+    let cuts = [0, first, length.min(first + seed % 23), length];
+    assert_stretches_meet(&program, &set, &random_input(3, 120, small), &cuts, &like);
     let tiny = if seed % 3 == 1 { Limits { messages: 300, ..UNLIMITED } } else { Limits { clock: 200, ..UNLIMITED } };
     checked_run(&program, &set, &random_input(4, 120, !small), tiny);
     assert_no_forgery(&set, &like, usize::from(seed < FORGED_SEEDS));
