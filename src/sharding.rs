@@ -9,7 +9,7 @@ use crate::aggregating::add_leaves;
 use crate::kept::Kept;
 use crate::shard::{self, Header};
 use crate::usage::{cpu_time, peak_bytes};
-use crate::{Error, Input, Job, Listener, Progress, Set, Shard, Stage, Vm, files};
+use crate::{Error, Input, Job, Listener, Progress, Set, Shard, Sizes, Stage, Vm, files};
 
 /// A shard that has been written.
 #[derive(Debug, Serialize)]
@@ -22,6 +22,8 @@ pub struct ProvedShard {
     /// Those among them that were proved before.
     pub kept_segments: usize,
     pub leaves: usize,
+    #[serde(flatten)]
+    pub sizes: Sizes,
     /// From input to file, with the keys.
     pub seconds: f64,
     pub cpu_seconds: f64,
@@ -56,6 +58,7 @@ impl Set {
         if !new.all(|segment| segment.is_segment_under(&prover.key)) {
             return Err(optiprof_prover::Error::Rejected("OpenVM's verifier refuses a segment".to_owned()).into());
         }
+        let sizes = pieces.sizes(&prover.key);
         pieces.fit_leaves();
         if job.aggregate && pieces.bare_segments().next().is_some() {
             let key = prover.key.clone();
@@ -71,6 +74,7 @@ impl Set {
             segments: pieces.segments.len(),
             kept_segments: done.len(),
             leaves: pieces.leaves.len(),
+            sizes,
             seconds: started.elapsed().as_secs_f64(),
             cpu_seconds: (cpu_time() - cpu).as_secs_f64(),
             peak_bytes: peak_bytes(),

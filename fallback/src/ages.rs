@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use openvm_circuit::system::memory::online::{PAGE_SIZE, PagedVec};
 use optiprof_program::{Program, Space};
 
+use crate::grid::Grid;
 use crate::touched::{LEAF_BYTES, Tree};
 
 /// The most intervals that one plan looks at, so older is as good as never.
@@ -28,8 +29,9 @@ pub struct Ages {
     now: u32,
     /// The first leaf from which memory was zero at the start.
     first_fresh_leaf: usize,
-    /// The instructions in an interval.
-    pub interval: u64,
+    grid: Grid,
+    /// The instruction at which the next interval begins.
+    next: u64,
     /// For each interval that has not been taken, its nodes by their age.
     counts: VecDeque<Vec<Nodes>>,
 }
@@ -52,17 +54,26 @@ impl Nodes {
 
 impl Ages {
     /// The guest's memory is zero from `memory_extent` on.
-    pub fn new(program: &Program, memory_extent: usize, interval: u64) -> Self {
+    pub fn new(program: &Program, memory_extent: usize, grid: Grid) -> Self {
         let tree = Tree::new(&program.config);
         let first_fresh_leaf = tree.leaf(Space::Memory, 0) + memory_extent.div_ceil(LEAF_BYTES as usize);
-        Self { tree, stamps: PagedVec::new(tree.end()), now: 0, first_fresh_leaf, interval, counts: VecDeque::new() }
+        Self {
+            tree,
+            stamps: PagedVec::new(tree.end()),
+            now: 0,
+            first_fresh_leaf,
+            grid,
+            next: 0,
+            counts: VecDeque::new(),
+        }
     }
 
     /// What follows happens with this many instructions behind it.
     #[inline]
     pub fn advance(&mut self, instructions: u64) {
-        while u64::from(self.now) * self.interval <= instructions {
+        while self.next <= instructions {
             self.now += 1;
+            self.next = self.grid.start(self.now.into());
             self.counts.push_back(vec![Nodes::default(); WINDOW + 1]);
         }
     }

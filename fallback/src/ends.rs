@@ -42,7 +42,8 @@ impl<'a> Segments<'a> {
         let [cells, messages, stock_cells] =
             [limits.cells, limits.messages, limits.stock_cells].map(|limit| limit - limit / PART_FOR_MISSES);
         let usable = Limits { cells, messages, stock_cells, ..limits };
-        let first_share = 1.0 - (now % forecast.length) as f32 / forecast.length as f32;
+        let first = forecast.span(0);
+        let first_share = 1.0 - (now - first.start) as f32 / (first.end - first.start) as f32;
         Self { forecast, prices, distinct, used: used.collect(), fixed, usable, first_share }
     }
 

@@ -11,11 +11,8 @@ use crate::Layout;
 use crate::ages::{Ages, Nodes, WINDOW};
 use crate::carrier::Carrier;
 use crate::cursor::{Cursor, Map};
+use crate::grid::Grid;
 use crate::plan::Choice;
-
-/// A run is cut into so many intervals, unless those would be shorter or longer than this.
-const INTERVALS: u64 = 256;
-const INTERVAL_INSTRUCTIONS: [u64; 2] = [1 << 12, 1 << 18];
 
 pub struct Interval {
     /// For each AIR but those of memory.
@@ -31,8 +28,7 @@ pub struct Forecast<'a> {
     carrier: Carrier,
     pub cursor: Cursor,
     ranked: Vec<Choice>,
-    /// The instructions in an interval.
-    pub length: u64,
+    pub grid: Grid,
     /// The number of the first of `intervals`.
     pub first: u64,
     pub intervals: VecDeque<Interval>,
@@ -45,26 +41,9 @@ pub struct Forecast<'a> {
 
 impl<'a> Forecast<'a> {
     /// Of the next `stop` instructions, or of all if there are fewer.
-    pub fn new(set: &'a ChipSet, layout: &'a Layout, map: &mut Map<'a>, stop: u64) -> Self {
-        let length = (stop / INTERVALS).clamp(INTERVAL_INSTRUCTIONS[0], INTERVAL_INSTRUCTIONS[1]);
-        Self::with_length(set, layout, map, length, stop)
-    }
-
-    /// Of a run that is so many instructions long, in intervals that are long enough for one window to hold it.
-    pub fn whole(set: &'a ChipSet, layout: &'a Layout, map: &mut Map<'a>, instructions: u64) -> Result<Self, RunError> {
-        let length = instructions.div_ceil(WINDOW as u64).max(INTERVAL_INSTRUCTIONS[0]);
-        let mut forecast = Self::with_length(set, layout, map, length, instructions);
-        while !forecast.ended {
-            let interval = forecast.next_interval(map)?;
-            forecast.intervals.push_back(interval);
-            map.scout.forget_before(forecast.cursor.mark);
-        }
-        Ok(forecast)
-    }
-
-    fn with_length(set: &'a ChipSet, layout: &'a Layout, map: &mut Map<'a>, length: u64, stop: u64) -> Self {
+    pub fn new(set: &'a ChipSet, layout: &'a Layout, map: &mut Map<'a>, grid: Grid, stop: u64) -> Self {
         let program = map.scout.program();
-        map.scout.ages = Some(Ages::new(program, map.scout.memory_extent, length));
+        map.scout.ages = Some(Ages::new(program, map.scout.memory_extent, grid.clone()));
         let (ranked, intervals) = (Vec::new(), VecDeque::new());
         let (carrier, cursor) = (Carrier::new(set, layout.first_chip), Cursor::new(map));
         Self {
@@ -74,7 +53,7 @@ impl<'a> Forecast<'a> {
             carrier,
             cursor,
             ranked,
-            length,
+            grid,
             first: 0,
             intervals,
             reached: 0,
@@ -83,10 +62,25 @@ impl<'a> Forecast<'a> {
         }
     }
 
+    /// Goes on to the end, and keeps none of the scout's notes. The grid must fit one window.
+    pub fn finish(&mut self, map: &mut Map) -> Result<(), RunError> {
+        while !self.ended {
+            let interval = self.next_interval(map)?;
+            self.intervals.push_back(interval);
+            map.scout.forget_before(self.cursor.mark);
+        }
+        Ok(())
+    }
+
+    /// The instructions of one of `intervals`.
+    pub fn span(&self, index: usize) -> Range<u64> {
+        self.grid.start(self.first + index as u64)..self.grid.start(self.first + index as u64 + 1)
+    }
+
     /// Moves the window on, so that its first interval is the one with instruction `now`.
     pub fn slide(&mut self, map: &mut Map, now: u64) -> Result<(), RunError> {
         loop {
-            while self.first < now / self.length && self.intervals.pop_front().is_some() {
+            while self.span(0).end <= now && self.intervals.pop_front().is_some() {
                 self.first += 1;
             }
             if self.ended || self.intervals.len() == WINDOW || (self.intervals.len() > 1 && map.scout.is_laden()) {
@@ -99,23 +93,23 @@ impl<'a> Forecast<'a> {
 
     /// What a segment touches from the window's start to about instruction `now`.
     pub fn nodes(&self, now: u64) -> Nodes {
-        let (mut nodes, passed) = (Nodes::default(), (now.div_ceil(self.length) - self.first) as usize);
-        self.intervals.iter().take(passed).enumerate().for_each(|(age, interval)| nodes += interval.nodes[age]);
+        let (mut nodes, all) = (Nodes::default(), self.intervals.iter().enumerate());
+        all.take_while(|&(age, _)| self.span(age).start < now).for_each(|(age, interval)| nodes += interval.nodes[age]);
         nodes
     }
 
     /// The rows of `air` for these instructions, as far as the window has them.
     pub fn rows(&self, air: usize, instructions: Range<u64>) -> f32 {
-        let share = |number: u64| {
-            let (start, end) = (number * self.length, self.reached.min((number + 1) * self.length));
+        let share = |index: usize| {
+            let (start, end) = (self.span(index).start, self.reached.min(self.span(index).end));
             let common = end.min(instructions.end).saturating_sub(start.max(instructions.start));
             common as f32 / end.saturating_sub(start).max(1) as f32
         };
-        self.intervals.iter().zip(self.first..).map(|(interval, number)| interval.rows[air] * share(number)).sum()
+        self.intervals.iter().enumerate().map(|(index, interval)| interval.rows[air] * share(index)).sum()
     }
 
     fn next_interval(&mut self, map: &mut Map) -> Result<Interval, RunError> {
-        let end = (self.first + self.intervals.len() as u64 + 1) * self.length;
+        let end = self.span(self.intervals.len()).end;
         let mut rows = vec![0; self.layout.airs.len()];
         while self.reached < end && !self.ended {
             self.cursor.rank(map, self.carrier.held, &mut self.ranked)?;

@@ -8,6 +8,7 @@ mod cursor;
 mod ends;
 mod fare;
 mod forecast;
+mod grid;
 mod guard;
 mod hashing;
 mod layout;

@@ -65,7 +65,7 @@ impl<'a> Padding<'a> {
         self.end = if intervals == forecast.intervals.len() && (forecast.ended || intervals < WINDOW) {
             forecast.ended.then_some(forecast.reached)
         } else {
-            (intervals >= LEAST_INTERVALS).then_some((forecast.first + intervals as u64) * forecast.length)
+            (intervals >= LEAST_INTERVALS).then_some(forecast.span(intervals).start)
         };
         Ok(self.end.unwrap_or(u64::MAX))
     }

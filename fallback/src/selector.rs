@@ -8,6 +8,7 @@ use optiprof_program::{Input, Instruction, Interpreter, Program, RunError, Stock
 use crate::carrier::Carrier;
 use crate::cursor::{Cursor, Map};
 use crate::forecast::Forecast;
+use crate::grid::Grid;
 use crate::meter::Meter;
 use crate::padding::Padding;
 use crate::plan::Choice;
@@ -78,7 +79,7 @@ impl<'a> Selector<'a> {
         let memory_extent = interpreter.skip(span.start)?;
         let vm = StockVm::after(&interpreter, memory_extent);
         let mut map = Map::new(interpreter, memory_extent, set);
-        let forecast = Forecast::new(set, layout, &mut map, stop);
+        let forecast = Forecast::new(set, layout, &mut map, Grid::even(stop), stop);
         Ok(Self {
             segmenter: Segmenter::new(&vm, memory_extent, set, layout),
             vm,

@@ -2,12 +2,13 @@
 //!
 //! The cuts follow from the forecast, in arithmetic that is the same on every machine, so all workers find the same ones.
 
-use optiprof_chip::ChipSet;
-use optiprof_program::{Interpreter, RunError};
+use optiprof_chip::{ChipSet, cost};
+use optiprof_program::{Input, Interpreter, Program, RunError};
 
 use crate::cursor::Map;
 use crate::ends::Segments;
 use crate::forecast::Forecast;
+use crate::grid::Grid;
 use crate::prices::Price;
 use crate::{Layout, Limits};
 
@@ -15,25 +16,32 @@ use crate::{Layout, Limits};
 const SLACK: f32 = 0.125;
 const HALVINGS: usize = 24;
 
-/// The instruction at which each of `count` shards begins, and last the run's length, which is `instructions`. The
-/// interpreter is yet to begin it. Shards that would save no time are empty, and come last.
-pub fn cuts<'a>(
-    (set, layout): (&'a ChipSet, &'a Layout),
-    mut interpreter: Interpreter<'a>,
-    instructions: u64,
+/// The instruction at which each of `count` shards begins, and last the run's length, which is `instructions`. Shards that
+/// would save no time are empty, and come last.
+pub fn cuts(
+    (program, set, layout): (&Program, &ChipSet, &Layout),
+    (input, instructions): (&Input, u64),
     limits: Limits,
     count: usize,
 ) -> Result<Vec<u64>, RunError> {
     let mut cuts = vec![0];
     if count > 1 {
-        let memory_extent = interpreter.skip(0)?;
-        let mut map = Map::new(interpreter, memory_extent, set);
-        let prices = Price::list(set, layout, &mut map);
-        let forecast = Forecast::whole(set, layout, &mut map, instructions)?;
+        let interpreter = || Interpreter::new(program, input, instructions);
+        let grid = Grid::by_weight(interpreter(), layout)?;
+        let mut map = Map::new(interpreter(), program.image_end() as usize, set);
+        let (prices, mut forecast) =
+            (Price::list(set, layout, &mut map), Forecast::new(set, layout, &mut map, grid, instructions));
+        forecast.finish(&mut map)?;
         let segments = Segments::new(&forecast, 0, &prices, 1.0, limits);
-        let costs = Vec::from_iter((0..forecast.intervals.len()).map(|start| segments.costs(start).collect()));
+        // However a stretch is cut into segments, it is run once, and so only shards need count that.
+        let costs = |start: usize| {
+            let running =
+                |last: usize| cost::INSTRUCTION * (forecast.span(last).end - forecast.span(start).start) as f32;
+            segments.costs(start).zip(start..).map(|(proving, last)| proving + running(last)).collect()
+        };
+        let costs = Vec::from_iter((0..forecast.intervals.len()).map(costs));
         let starts = starts(&costs, count, SLACK * segments.fixed_cost());
-        cuts = starts.into_iter().map(|interval| interval as u64 * forecast.length).collect();
+        cuts = starts.into_iter().map(|interval| forecast.span(interval).start).collect();
     }
     cuts.resize(count + 1, instructions);
     Ok(cuts)

@@ -189,16 +189,26 @@ impl<'a> Interpreter<'a> {
         result
     }
 
+    /// Runs until the run is `stop` instructions long, or through a system instruction, whose pc it then returns. `touch`
+    /// hears of the addresses of loads and stores.
+    #[inline(always)]
+    pub fn stride(&mut self, stop: u64, mut touch: impl FnMut(u32)) -> Result<Option<u32>, RunError> {
+        self.burst(|burst| {
+            burst.limit = burst.limit.min(stop);
+            let mut pc = burst.pc();
+            while let Ok(next) = burst.step(pc, |address, _| touch(address)) {
+                pc = next;
+            }
+        });
+        // Whatever else has stopped the burst is an error here.
+        let pc = self.cpu.pc;
+        (self.instructions < stop).then(|| self.step(self.vm.program.at(pc)).map(|_| pc)).transpose()
+    }
+
     /// Runs to the end.
     pub fn finish(&mut self) -> Result<Outcome, RunError> {
         while !self.ended {
-            self.burst(|burst| {
-                let mut pc = burst.pc();
-                while let Ok(next) = burst.step(pc, |_, _| ()) {
-                    pc = next;
-                }
-            });
-            self.step(self.vm.program.at(self.cpu.pc))?;
+            self.stride(u64::MAX, |_| {})?;
         }
         Ok(Outcome { instructions: self.instructions, public_values: self.vm.bytes(Space::PublicValues).to_vec() })
     }
@@ -208,16 +218,7 @@ impl<'a> Interpreter<'a> {
     pub fn skip(&mut self, instructions: u64) -> Result<usize, RunError> {
         let mut last = self.vm.program.image_end();
         while self.instructions < instructions && !self.ended {
-            self.burst(|burst| {
-                burst.limit = burst.limit.min(instructions);
-                let mut pc = burst.pc();
-                while let Ok(next) = burst.step(pc, |address, _| last = last.max(address)) {
-                    pc = next;
-                }
-            });
-            if self.instructions < instructions {
-                // A burst stops only at a system instruction, or at one that fails.
-                self.step(self.vm.program.at(self.cpu.pc))?;
+            if self.stride(instructions, |address| last = last.max(address))?.is_some() {
                 let spans = self.vm.footprint().spans.iter().filter(|span| span.space == Space::Memory);
                 last = spans.map(|span| span.start + span.bytes).fold(last, u32::max);
             }

@@ -14,7 +14,8 @@ use openvm_stark_backend::proof::Proof;
 use optiprof_program::{F, without_panic};
 use serde::{Deserialize, Serialize};
 
-use crate::{AppKey, AppProof, Engine, Error, Protocol};
+use crate::proof::segment_sizes;
+use crate::{AppKey, AppProof, Engine, Error, Protocol, Sizes};
 
 /// The proof of a segment, or a leaf proof of some segments.
 #[derive(Clone, Serialize, Deserialize)]
@@ -55,6 +56,11 @@ impl Pieces {
     pub fn app_proof(&self) -> Result<AppProof, Error> {
         let per_segment = self.segments.iter().map(|segment| segment.proof.clone()).collect();
         Ok(AppProof(ContinuationVmProof { per_segment, user_public_values: public_values(&self.segments)? }))
+    }
+
+    /// What the segments commit to, padding included.
+    pub fn sizes(&self, key: &AppKey) -> Sizes {
+        self.segments.iter().map(|segment| segment_sizes(&segment.proof, key)).sum()
     }
 
     pub fn append(&mut self, mut other: Self) {

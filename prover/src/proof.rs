@@ -57,9 +57,13 @@ impl AppProof {
 
     /// What the proof commits to, padding included.
     pub fn sizes(&self, key: &AppKey) -> Sizes {
-        let traces = self.0.per_segment.iter().flat_map(|segment| segment.trace_vdata.iter().enumerate());
-        key.sizes(traces.filter_map(|(air, trace)| Some((air, 1 << trace.as_ref()?.log_height))))
+        self.0.per_segment.iter().map(|segment| segment_sizes(segment, key)).sum()
     }
+}
+
+pub(crate) fn segment_sizes(segment: &openvm_stark_backend::proof::Proof<Protocol>, key: &AppKey) -> Sizes {
+    let traces = segment.trace_vdata.iter().enumerate();
+    key.sizes(traces.filter_map(|(air, trace)| Some((air, 1 << trace.as_ref()?.log_height))))
 }
 
 /// Runs a verifier that returns the public values. OpenVM's verifiers panic on some malformed proofs.

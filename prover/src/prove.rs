@@ -104,8 +104,7 @@ impl<'a> Prover<'a> {
 
     /// The instruction at which each of so many shards begins, and last the run's length.
     pub fn cuts(&self, Run { input, instructions, limits }: Run, shards: usize) -> Result<Vec<u64>, Error> {
-        let interpreter = Interpreter::new(self.program, input, instructions);
-        Ok(cuts((self.set, &self.layout), interpreter, instructions, limits, shards)?)
+        Ok(cuts((self.program, self.set, &self.layout), (input, instructions), limits, shards)?)
     }
 
     /// With a selector that `prepare` may change first.
