@@ -41,7 +41,7 @@ impl Set {
         roll_call(self.id(), paths).map(Shards).map_err(Error::Shards)
     }
 
-    /// Writes the proof that [`Self::prove`] would, once OpenVM's verifier has accepted it. To `aggregate`, it makes
+    /// Writes the proof that [`Self::prove`] would, once OpenVM's verifier has accepted it. If it `aggregates`, it makes
     /// whatever leaf proofs the shards lack.
     pub fn merge(&self, shards: Shards, aggregates: bool, output: &Path, listener: Listener) -> Result<Merged, Error> {
         let (started, Shards(shards)) = (Instant::now(), shards);

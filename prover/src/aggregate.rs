@@ -10,6 +10,7 @@ use openvm_stark_backend::proof::Proof;
 use openvm_verify_stark_host::vk::{VerificationBaseline, VmStarkVerifyingKey};
 use openvm_verify_stark_host::{VmStarkProof, verify_vm_stark_proof_decoded};
 use optiprof_device::Engine;
+use optiprof_program::without_panic;
 
 use crate::pieces::public_values;
 use crate::proof::verified;
@@ -98,7 +99,9 @@ impl Recursion {
                 _ => internal_recursive_prover.agg_prove_no_def::<Engine>(children, ChildVkKind::RecursiveSelf),
             };
             let groups = proofs.chunks(agg_tree_config.num_children_internal);
-            proofs = groups.map(prove).inspect(|_| progress(1)).collect::<Result<_, _>>().map_err(openvm)?;
+            // The recursion may panic on leaves that each verify, and yet do not follow one another.
+            let proved = without_panic(|| groups.map(prove).inspect(|_| progress(1)).collect::<Result<_, _>>());
+            proofs = proved.map_err(Error::OpenVm)?.map_err(openvm)?;
         }
         Ok(Aggregated {
             proof: VmStarkProof { inner: proofs.remove(0), user_pvs_proof, deferral_merkle_proofs: None },

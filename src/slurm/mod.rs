@@ -18,7 +18,7 @@ use crate::files::{self, Lock, Readers};
 use crate::{Error, Input, Job, Listener, Merged, Progress, Set, Shard, Stage};
 
 /// The queue is asked about twenty times in the time that has passed so far, within these pauses.
-const PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(10)];
+const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(10)];
 const LOG_LINES: usize = 20;
 
 /// How a run is spread over a Slurm cluster. Every node must see the same files.
@@ -47,6 +47,7 @@ impl Set {
         Shard { index: 0, count: cluster.shards }.checked()?;
         self.check_shardable(job)?;
         queue::check_installed()?;
+        queue::log_folder(job.output)?;
         let run = self.trial(input, job.max_instructions)?.id(self);
         files::check_writable(job.output)?;
         let folder = files::with_suffix(job.output, &format!(".slurm-{}", run.name()));

@@ -40,12 +40,24 @@ pub fn check_installed() -> Result<(), Error> {
     run(Command::new("sbatch").arg("--version")).map(drop)
 }
 
+/// The folder as it begins the name of a log. Slurm takes that name for a pattern.
+pub fn log_folder(folder: &Path) -> Result<String, Error> {
+    let absolute = std::path::absolute(folder).ok().and_then(|path| path.into_os_string().into_string().ok());
+    // With a backslash in it, Slurm would fill in no task's number.
+    absolute.filter(|path| !path.contains('\\')).map(|path| path.replace('%', "%%")).ok_or_else(|| {
+        let folder = folder.display();
+        Error::Usage(format!(
+            "Slurm cannot log to {folder}: its path has a backslash, or is not UTF-8. Name another --output"
+        ))
+    })
+}
+
 /// Submits `<name>.sh` to run in `folder`. The user's options come between those that they may change and our `own`.
 pub fn submit(folder: &Path, name: &str, log: &str, options: &[OsString], own: &[String]) -> Result<JobId, Error> {
     let folder = std::path::absolute(folder).map_err(|cause| Error::Write { path: folder.to_owned(), cause })?;
     let mut sbatch = Command::new("sbatch");
     sbatch.arg(format!("--job-name=optiprof-{name}")).arg("--requeue").args(options).args(own);
-    // The log's name is a pattern, so the folder's stays out of it.
+    let log = &format!("{}/{log}", log_folder(&folder)?);
     sbatch.args(["--parsable", "--open-mode=append", "--output", log, "--error", log, "--chdir"]).arg(&folder);
     let said = run(sbatch.arg(folder.join(format!("{name}.sh"))).env_remove("SBATCH_WAIT"))?;
     job_id(&said).ok_or_else(|| Error::Slurm(format!("sbatch gave no job's number, but {said:?}. Check its options")))
@@ -59,7 +71,8 @@ fn job_id(said: &str) -> Option<JobId> {
 
 pub fn statuses(jobs: &[JobId]) -> Result<Vec<Status>, Error> {
     let numbers = Vec::from_iter(jobs.iter().map(|job| job.number.to_string())).join(",");
-    let arguments = ["--noheader", "--array", "--all", "--states=all", "--format=%F|%K|%T|%r", "--jobs", &numbers];
+    let arguments =
+        ["--noheader", "--array", "--me", "--all", "--states=all", "--format=%F|%K|%T|%r", "--jobs", &numbers];
     Ok(run(about("squeue", jobs).args(arguments))?.lines().filter_map(status).collect())
 }
 

@@ -8,18 +8,17 @@ use optiprof_program::{Interpreter, digest};
 use optiprof_prover::{Pieces, Prover, Run};
 use serde_json::Value;
 
-use crate::harness::{PUBLISHED, Project, SET, files, turn, wait_for};
+use crate::harness::{HEIGHT, PUBLISHED, Project, files, turn, wait_for};
 use crate::soundness::{MAX_INSTRUCTIONS, limits, pairs, parameters, small_pairs, train, verify};
 
 /// With an `input` that takes several segments.
 pub fn long_run() -> Project {
     let project = Project::stored();
-    project.limit_messages(SET, 1 << 21);
-    project.write("input", Guest::Counter.generate(LONG_RUN_BYTES, 1));
+    let made = project.json(&["synthesize", "--log-stacked-height", HEIGHT, "--no-optimism", "--max-chips", "3"]);
+    project.limit_messages(made["folder"].as_str().unwrap(), 1_400_000);
+    project.write("input", Guest::Counter.generate(100_000, 1));
     project
 }
-
-const LONG_RUN_BYTES: usize = 30_000;
 
 /// The files of finished segments, anywhere under `folder`.
 pub fn kept_segments(folder: &Path) -> Vec<PathBuf> {
@@ -52,6 +51,17 @@ fn pieces_fit_together_wherever_a_run_is_cut_and_only_in_their_places() {
     assert_eq!(pieces.gaps(&(0..run.instructions)), []);
     assert_eq!(verify(&prover, &program, &pieces.app_proof().unwrap()).unwrap(), outcome.public_values);
 
+    // Only a leaf's instructions count here. One ends within a segment, and one overlaps the one before.
+    let leaf = |instructions| {
+        let mut leaf = pieces.segments[0].clone();
+        leaf.instructions = instructions;
+        leaf
+    };
+    pieces.leaves = [cuts[2]..cuts[4], 0..100, cuts[1]..cuts[3]].map(leaf).into();
+    pieces.fit_leaves();
+    let bare = pieces.bare_segments().flatten().map(|segment| segment.instructions.start);
+    assert_eq!((pieces.leaves.len(), Vec::from_iter(bare)), (1, vec![0, cuts[3]]));
+
     let mut foreign = pieces.clone();
     let mut replace = |piece| foreign.segments[2] = piece;
     prover.prove(Run { input: &other, ..run }, cuts[2]..cuts[3], |_| {}, &|_| {}, &mut replace).unwrap();
@@ -75,7 +85,8 @@ fn shards_give_the_proof_of_the_run_and_merge_names_each_that_is_wrong() {
     assert_eq!(count(&merged, "segments"), shards.iter().map(|shard| count(shard, "segments")).sum::<u64>());
     let lengths = shards.each_ref().map(|shard| count(shard, "instructions"));
     assert_eq!(lengths.iter().sum::<u64>(), count(run, "instructions"));
-    assert!(lengths.iter().all(|&length| 2 * length < count(run, "instructions")), "{lengths:?}");
+    let cells = shards.each_ref().map(|shard| count(shard, "cells"));
+    assert!(cells.iter().all(|&own| own > 0 && 3 * own < 2 * count(&run["optimised"], "cells")), "{cells:?}");
 
     let (whole, again) = (project.read("b"), shard(&project, "input", "1/3", "b", &[]));
     assert_eq!((&again["kept_segments"], project.read("b")), (&again["segments"], whole.clone()));
@@ -117,15 +128,25 @@ fn shards_give_the_proof_of_the_run_and_merge_names_each_that_is_wrong() {
 }
 
 #[test]
-fn a_short_run_leaves_shards_empty_and_their_leaves_make_one_stark() {
-    let (_turn, project) = (turn(), Project::stored());
-    let [first, second] =
-        ["0/2", "1/2"].map(|own| project.json(&["prove", "--input", "input", "--aggregate", "--shard", own]));
-    assert_eq!([&first, &second].map(|shard| ["segments", "leaves"].map(|key| count(shard, key))), [[1, 1], [0, 0]]);
+fn the_leaves_of_two_workers_make_one_stark() {
+    let (_turn, project) = (turn(), long_run());
+    project.write("input", Guest::Counter.generate(30_000, 1));
+    let shards = ["0/2", "1/2"].map(|own| project.json(&["prove", "--input", "input", "--aggregate", "--shard", own]));
+    assert_eq!(shards.each_ref().map(|shard| count(shard, "leaves")), [1, 1]);
     fs::remove_file(project.path("optiprof/optimised.stark.proof")).unwrap();
     project.json(&["merge", "optiprof/0-of-2.shard", "optiprof/1-of-2.shard"]);
     let verified = project.json(&["verify", "optiprof/optimised.stark.proof"]);
-    assert_eq!((&verified["aggregated"], &verified["public_values"]), (&true.into(), &first["public_values"]));
+    assert_eq!((&verified["aggregated"], &verified["public_values"]), (&true.into(), &shards[0]["public_values"]));
+}
+
+#[test]
+fn a_shard_of_the_first_format_merges_with_one_that_a_short_run_leaves_empty() {
+    let project = Project::stored();
+    let empty = shard(&project, "input", "1/2", "empty", &["--aggregate"]);
+    assert_eq!(["instructions", "segments", "leaves"].map(|key| count(&empty, key)), [0; 3]);
+    let stored = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.shard");
+    project.json(&["merge", "empty", stored, "--output", "proof"]);
+    assert_eq!(project.json(&["verify", "proof"])["public_values"], empty["public_values"]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `prove --slurm` on a real cluster of two nodes. `scripts/with-slurm` starts one.
 
 use std::fs;
+use std::path::PathBuf;
 use std::process::{Child, Command};
 
 use serde_json::Value;
@@ -42,9 +43,12 @@ fn submit(project: &Project, shards: &str, comment: &str) -> Child {
     ])
 }
 
-fn wait_for_a_segment(project: &Project, shard: &str) {
-    let is_own = |path: &std::path::PathBuf| path.to_string_lossy().contains(shard);
-    wait_for("a segment", || kept_segments(&project.path(FOLDER)).into_iter().find(is_own));
+fn wait_for_a_segment(project: &Project, child: &mut Child, shard: &str) {
+    let is_own = |path: &PathBuf| path.to_string_lossy().contains(shard);
+    wait_for("a segment", || {
+        assert_eq!(child.try_wait().unwrap(), None);
+        kept_segments(&project.path(FOLDER)).into_iter().find(is_own)
+    });
 }
 
 /// Its status, stdout and stderr.
@@ -69,8 +73,8 @@ fn assert_proved(project: &Project, child: Child) -> String {
 #[ignore = "needs a cluster, which scripts/with-slurm starts"]
 fn a_task_is_killed_midway_and_the_proof_still_verifies() {
     let (_turn, project) = (turn(), long_run());
-    let child = submit(&project, "2", "killed");
-    wait_for_a_segment(&project, "0-of-2");
+    let mut child = submit(&project, "2", "killed");
+    wait_for_a_segment(&project, &mut child, "0-of-2");
     let task = jobs("killed", "running").into_iter().find(|id| id.ends_with("_0")).unwrap();
     let job = call(&["squeue", "--noheader", "--jobs", &task, "--format=%A"]);
     let is_the_worker = |pid: &&str| {
@@ -83,7 +87,7 @@ fn a_task_is_killed_midway_and_the_proof_still_verifies() {
         fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| entry.file_name().into_string().ok()),
     );
     call(&["sh", "-c", "kill -KILL $0", processes.iter().map(String::as_str).find(is_the_worker).unwrap()]);
-    let resumed = |(path, bytes): &(std::path::PathBuf, Vec<u8>)| {
+    let resumed = |(path, bytes): &(PathBuf, Vec<u8>)| {
         path.ends_with("shard-0.log") && String::from_utf8_lossy(bytes).contains("that were proved before")
     };
     wait_for("the worker to go on", || logs(&project).into_iter().find(resumed));
@@ -92,7 +96,7 @@ fn a_task_is_killed_midway_and_the_proof_still_verifies() {
     assert!(progress.contains("2 running") && progress.contains("all shards are done"), "{progress}");
 }
 
-fn logs(project: &Project) -> Vec<(std::path::PathBuf, Vec<u8>)> {
+fn logs(project: &Project) -> Vec<(PathBuf, Vec<u8>)> {
     let folders =
         fs::read_dir(project.path(FOLDER)).unwrap().flatten().filter_map(|entry| fs::read_dir(entry.path()).ok());
     let paths = folders.flatten().flatten().map(|entry| entry.path());
@@ -104,8 +108,8 @@ fn logs(project: &Project) -> Vec<(std::path::PathBuf, Vec<u8>)> {
 fn ctrl_c_or_a_failed_task_cancels_the_jobs_and_the_next_try_goes_on() {
     let (_turn, project) = (turn(), long_run());
     let is_over = |comment| jobs(comment, "pending,running,completing").is_empty().then_some(());
-    let child = submit(&project, "3", "interrupted");
-    wait_for_a_segment(&project, "0-of-3");
+    let mut child = submit(&project, "3", "interrupted");
+    wait_for_a_segment(&project, &mut child, "0-of-3");
     call(&["sh", "-c", "kill -INT $0", &child.id().to_string()]);
     let (status, _, stderr) = finish(child);
     assert_eq!(status, Some(130), "{stderr}");
@@ -129,8 +133,9 @@ fn ctrl_c_or_a_failed_task_cancels_the_jobs_and_the_next_try_goes_on() {
 
 #[test]
 #[ignore = "needs a cluster, which scripts/with-slurm starts"]
-fn what_sbatch_refuses_is_shown() {
+fn what_slurm_cannot_take_is_refused() {
     let project = Project::stored();
+    project.refuses(&["prove", "--input", "input", "--slurm", "2", "--output", "a\\b"], 2, "has a backslash");
     let (status, _, stderr) =
         finish(project.spawn(&["prove", "--input", "input", "--slurm", "2", "--", "--partition=absent"]));
     assert!(status == Some(2) && stderr.contains("invalid partition"), "{stderr}");
