@@ -1,13 +1,17 @@
 //! Writes files and folders whole or not at all, while other commands may be at work beside them.
 //!
 //! A draft is written next to its target, synced, and renamed. The writer holds a lock on the enclosing folder all
-//! that time and no longer, so whatever drafts it finds there were left by commands that were killed.
+//! that time and no longer, so whatever drafts of its machine it finds there were left by commands that were killed.
+//! On a network file system the lock may hold on one machine alone, so other machines' drafts stay until they are old.
 
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::Duration;
 
+use optiprof_program::digest;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 use tempfile::{Builder, NamedTempFile};
@@ -16,7 +20,13 @@ use crate::Error;
 
 /// How the name of every draft starts.
 pub const DRAFT: &str = ".optiprof-draft-";
+const OLD_DRAFT: Duration = Duration::from_secs(24 * 60 * 60);
 pub const GIT_IGNORE: &str = ".gitignore";
+
+static OWN_DRAFT: LazyLock<String> = LazyLock::new(|| {
+    let machine = nix::unistd::gethostname().unwrap_or_default();
+    format!("{DRAFT}{}-", &digest(machine.as_encoded_bytes())[..8])
+});
 
 #[derive(Clone, Copy)]
 pub enum Readers {
@@ -124,7 +134,9 @@ impl Lock {
 
 fn remove_drafts(folder: &Path) -> io::Result<()> {
     for entry in fs::read_dir(folder)?.flatten() {
-        if entry.file_name().as_encoded_bytes().starts_with(DRAFT.as_bytes()) {
+        let starts = |prefix: &str| entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes());
+        let age = || entry.metadata().and_then(|draft| draft.modified()).ok()?.elapsed().ok();
+        if starts(&OWN_DRAFT) || (starts(DRAFT) && age() > Some(OLD_DRAFT)) {
             // One that is another user's stays, and does no harm.
             _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
         }
@@ -134,7 +146,7 @@ fn remove_drafts(folder: &Path) -> io::Result<()> {
 
 fn drafts(mode: u32) -> Builder<'static, 'static> {
     let mut builder = Builder::new();
-    builder.prefix(DRAFT).permissions(Permissions::from_mode(mode));
+    builder.prefix(OWN_DRAFT.as_str()).permissions(Permissions::from_mode(mode));
     builder
 }
 

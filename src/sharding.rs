@@ -59,6 +59,8 @@ impl Set {
             return Err(optiprof_prover::Error::Rejected("OpenVM's verifier refuses a segment".to_owned()).into());
         }
         let sizes = pieces.sizes(&prover.key);
+        // Leaves from an earlier try would make `merge` aggregate.
+        pieces.leaves.retain(|_| job.aggregate);
         pieces.fit_leaves();
         if job.aggregate && pieces.bare_segments().next().is_some() {
             let key = prover.key.clone();

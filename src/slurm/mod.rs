@@ -20,6 +20,9 @@ use crate::{Error, Input, Job, Listener, Merged, Progress, Set, Shard, Stage};
 /// The queue is asked about twenty times in the time that has passed so far, within these pauses.
 const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(10)];
 const LOG_LINES: usize = 20;
+const MERGE_LOG: &str = "merge.log";
+/// Those that were submitted, and have not been cancelled.
+const JOBS: &str = "jobs.json";
 
 /// How a run is spread over a Slurm cluster. Every node must see the same files.
 #[derive(Clone, Copy, Debug)]
@@ -51,10 +54,15 @@ impl Set {
         let run = self.trial(input, job.max_instructions)?.id(self);
         files::check_writable(job.output)?;
         let folder = files::with_suffix(job.output, &format!(".slurm-{}", run.name()));
+        refuse_running_jobs(&folder)?;
+        let (json, limit) = (input.to_json(), Input::SIZE_LIMIT.mebibytes);
+        if json.len() as u64 > limit << 20 {
+            return Err(Error::Usage(format!("--slurm takes an input of {} MiB at most. Use --shard", limit / 2)));
+        }
         if !folder.exists() {
             Lock::beside(&folder)?.replace_folder(Readers::Owner, &[])?;
         }
-        files::write(&folder.join(INPUT), input.to_json().as_bytes())?;
+        files::write(&folder.join(INPUT), json.as_bytes())?;
         Scripts::new(self, job, cluster)?.write(&folder)?;
         Ok(Submission { cluster, folder, output: job.output.to_owned() })
     }
@@ -67,10 +75,9 @@ impl Submission<'_> {
         let (started, mut jobs) = (Instant::now(), Vec::new());
         _ = fs::remove_file(self.folder.join(ANSWER));
         let merged = self.submit(&mut jobs, listener).and_then(|jobs| self.watch(&jobs, stop, listener));
-        let merged = merged.inspect_err(|_| {
-            if let Err(error) = queue::cancel(&jobs) {
-                listener(Progress::Warning(format!("{error}. Its jobs may still be running")));
-            }
+        let merged = merged.inspect_err(|_| match queue::cancel(&jobs) {
+            Ok(()) => _ = fs::remove_file(self.folder.join(JOBS)),
+            Err(error) => listener(Progress::Warning(format!("{error}. Its jobs may still be running"))),
         })?;
         _ = fs::remove_dir_all(&self.folder);
         Ok(Merged { seconds: started.elapsed().as_secs_f64(), proof: self.output, ..merged })
@@ -84,7 +91,9 @@ impl Submission<'_> {
         let array = submit("shard", &shard_log("%a"), &[format!("--array=0-{}", self.cluster.shards - 1)])?;
         // Without the second option it would wait for ever after a task that has failed.
         let waits = [format!("--dependency=afterok:{}", array.number), "--kill-on-invalid-dep=yes".to_owned()];
-        let merge = submit("merge", MERGE_LOG, &waits)?;
+        // Of several clusters that the options name, it must go to the array's.
+        let merge = submit("merge", MERGE_LOG, &Vec::from_iter(waits.into_iter().chain(array.cluster_option())))?;
+        files::write(&self.folder.join(JOBS), &serde_json::to_vec(jobs).expect("ids are plain data"))?;
         listener(Progress::Note(format!(
             "submitted the shards as job {} and their merge as job {}. The logs are in {}",
             array.number,
@@ -160,7 +169,18 @@ impl Submission<'_> {
     }
 }
 
-const MERGE_LOG: &str = "merge.log";
+/// After a hang-up the jobs go on, and a second lot would do their work again.
+fn refuse_running_jobs(folder: &Path) -> Result<(), Error> {
+    let jobs = fs::read(folder.join(JOBS)).ok().and_then(|bytes| serde_json::from_slice::<[JobId; 2]>(&bytes).ok());
+    let Some(jobs) = jobs else { return Ok(()) };
+    if queue::statuses(&jobs)?.iter().all(|job| job.state != State::Unfinished) {
+        return Ok(());
+    }
+    let numbers = queue::numbers(&jobs).join(" ");
+    Err(Error::Slurm(format!(
+        "earlier jobs are still proving this run. Wait for their proof, or run `scancel {numbers}`"
+    )))
+}
 
 fn shard_log(index: impl std::fmt::Display) -> String {
     format!("shard-{index}.log")

@@ -6,13 +6,15 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use serde::{Deserialize, Serialize};
+
 use crate::Error;
 
 /// The states in which a job stays without having completed.
 const FAILED: [&str; 8] =
     ["BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"];
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct JobId {
     pub number: u64,
     /// Where the options have named one.
@@ -34,6 +36,13 @@ pub struct Status {
     pub state: State,
     /// The state in Slurm's words, and why a job waits.
     pub text: String,
+}
+
+impl JobId {
+    /// The option that leads to its cluster, if one was named.
+    pub fn cluster_option(&self) -> Option<String> {
+        self.cluster.as_ref().map(|cluster| format!("--clusters={cluster}"))
+    }
 }
 
 pub fn check_installed() -> Result<(), Error> {
@@ -70,7 +79,7 @@ fn job_id(said: &str) -> Option<JobId> {
 }
 
 pub fn statuses(jobs: &[JobId]) -> Result<Vec<Status>, Error> {
-    let numbers = Vec::from_iter(jobs.iter().map(|job| job.number.to_string())).join(",");
+    let numbers = numbers(jobs).join(",");
     let arguments =
         ["--noheader", "--array", "--me", "--all", "--states=all", "--format=%F|%K|%T|%r", "--jobs", &numbers];
     Ok(run(about("squeue", jobs).args(arguments))?.lines().filter_map(status).collect())
@@ -91,7 +100,11 @@ pub fn cancel(jobs: &[JobId]) -> Result<(), Error> {
     if jobs.is_empty() {
         return Ok(());
     }
-    run(about("scancel", jobs).args(jobs.iter().map(|job| job.number.to_string()))).map(drop)
+    run(about("scancel", jobs).args(numbers(jobs))).map(drop)
+}
+
+pub fn numbers(jobs: &[JobId]) -> Vec<String> {
+    jobs.iter().map(|job| job.number.to_string()).collect()
 }
 
 /// Without the variables by which a user filters that command's jobs, since ours must not be left out.
@@ -100,7 +113,7 @@ fn about(program: &str, jobs: &[JobId]) -> Command {
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(prefix.as_bytes())) {
         command.env_remove(name);
     }
-    command.args(jobs[0].cluster.iter().map(|cluster| format!("--clusters={cluster}")));
+    command.args(jobs[0].cluster_option());
     command
 }
 

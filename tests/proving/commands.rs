@@ -75,8 +75,8 @@ fn a_real_guest_in_several_segments_has_the_measured_sizes() {
     let (_turn, project) = (turn(), Project::new());
     project.json(&["record", &elf("json"), "--input", &dataset("json", "train/0-6000.json")]);
     let made = project.json(&["synthesize", "--log-stacked-height", HEIGHT, "--max-chips", "12", "--max-memory", "4"]);
-    project.limit_messages(made["folder"].as_str().unwrap(), 1 << 23);
-    let measured = prove_both_ways(&project, &Guest::Json.generate(11_000, 99));
+    project.limit_messages(made["folder"].as_str().unwrap(), 1 << 21);
+    let measured = prove_both_ways(&project, &Guest::Json.generate(3_000, 99));
     assert!(
         ["optimised", "stock"].iter().all(|vm| measured["inputs"][0][vm]["segments"].as_u64() > Some(1)),
         "{measured}"

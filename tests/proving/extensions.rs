@@ -25,6 +25,12 @@ fn profile(program: &Program, rounds: u32) -> Profile {
     record(program, 1, |_| Ok(input(rounds)), MAX_INSTRUCTIONS, |_| {}).unwrap()
 }
 
+/// Wide enough for any executor's records.
+fn any_layout() -> Layout {
+    let airs = vec![AirSize { columns: 1 << 13, messages: 1, fixed_rows: 0 }; 5];
+    Layout { airs, first_chip: 5, air_of_executor: vec![3; 99], boundary: 0, merkle: 1, hasher: 2, spare_hasher: None }
+}
+
 fn chips(program: &Program) -> ChipSet {
     train(program, [input(60), input(90)])
 }
@@ -101,16 +107,7 @@ fn a_segment_may_end_at_any_instruction() {
 #[test]
 fn the_words_that_extensions_report_are_those_that_openvm_stamps() {
     let (program, input, set) = (program(), input(2), ChipSet::default());
-    let airs = vec![AirSize { columns: 1 << 13, messages: 1, fixed_rows: 0 }; 5];
-    let layout = Layout {
-        airs,
-        first_chip: 5,
-        air_of_executor: vec![3; 99],
-        boundary: 0,
-        merkle: 1,
-        hasher: 2,
-        spare_hasher: None,
-    };
+    let layout = any_layout();
     let mut selector = Selector::new(&program, &set, &layout, &input, MAX_INSTRUCTIONS);
     let mut census = Census::new(&program, &input, MAX_INSTRUCTIONS);
     loop {
@@ -125,6 +122,28 @@ fn the_words_that_extensions_report_are_those_that_openvm_stamps() {
             break;
         }
     }
+}
+
+#[test]
+fn a_plain_run_leaves_the_machine_as_the_stock_executors_do() {
+    let (program, input, set) = (program(), input(1), ChipSet::default());
+    let outcome = Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap();
+    let (layout, limits) =
+        (any_layout(), Limits { rows: !0, cells: !0, messages: !0, stock_cells: !0, clock: 1 << 25 });
+    let state = |Selector { vm, .. }: &Selector| {
+        let bytes = Space::ALL.map(|space| vm.bytes(space).iter().take(1 << 18).copied().collect::<Vec<_>>());
+        (vm.state.pc(), vm.state.streams.hint_stream.clone(), bytes)
+    };
+    let mut left = None;
+    for start in (0..outcome.instructions).step_by(7) {
+        let (interpreter, end) =
+            (Interpreter::new(&program, &input, MAX_INSTRUCTIONS), outcome.instructions.min(start + 7));
+        let mut selector = Selector::over(&set, &layout, interpreter, start..end).unwrap();
+        assert!(left.is_none_or(|left| left == state(&selector)), "at instruction {start}");
+        while !selector.segment(limits).unwrap().is_last {}
+        left = Some(state(&selector));
+    }
+    assert_eq!(left.unwrap().2[2], outcome.public_values);
 }
 
 #[test]

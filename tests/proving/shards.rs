@@ -137,6 +137,8 @@ fn the_leaves_of_two_workers_make_one_stark() {
     project.json(&["merge", "optiprof/0-of-2.shard", "optiprof/1-of-2.shard"]);
     let verified = project.json(&["verify", "optiprof/optimised.stark.proof"]);
     assert_eq!((&verified["aggregated"], &verified["public_values"]), (&true.into(), &shards[0]["public_values"]));
+    let plain = project.json(&["prove", "--input", "input", "--shard", "0/2"]);
+    assert_eq!((&plain["kept_segments"], count(&plain, "leaves")), (&shards[0]["segments"], 0));
 }
 
 #[test]

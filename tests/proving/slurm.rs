@@ -110,6 +110,8 @@ fn ctrl_c_or_a_failed_task_cancels_the_jobs_and_the_next_try_goes_on() {
     let is_over = |comment| jobs(comment, "pending,running,completing").is_empty().then_some(());
     let mut child = submit(&project, "3", "interrupted");
     wait_for_a_segment(&project, &mut child, "0-of-3");
+    let (status, _, stderr) = finish(submit(&project, "3", "twice"));
+    assert!(status == Some(2) && stderr.contains("earlier jobs are still proving"), "{stderr}");
     call(&["sh", "-c", "kill -INT $0", &child.id().to_string()]);
     let (status, _, stderr) = finish(child);
     assert_eq!(status, Some(130), "{stderr}");

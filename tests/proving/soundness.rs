@@ -104,7 +104,8 @@ fn awkward_programs_are_proved() {
         let set = train(&program, [random_input(1, 200, false), random_input(2, 300, false)]);
         let (input, parameters) = (random_input(3, 100, false), parameters_with_height(21));
         let mut prover = Prover::new(&program, &parameters, &set).unwrap();
-        let proof = prove(&mut prover, &program, &input, false).unwrap();
+        let limits = SegmentLimits::new(&program.config, &parameters, 12).unwrap().optimised;
+        let proof = prover.prove_whole(Run { limits, ..run(&program, &input) }, |_| {}).unwrap();
         let verified = proof.verify(&prover.key, exe_commitment(&program, &parameters).unwrap()).unwrap();
         assert_eq!(verified, Interpreter::new(&program, &input, MAX_INSTRUCTIONS).finish().unwrap().public_values);
     }

@@ -117,6 +117,16 @@ fn commands_that_share_a_folder_each_see_and_leave_it_whole() {
 }
 
 #[test]
+fn another_machines_draft_stays_until_it_is_old() {
+    let project = Project::stored();
+    let [fresh, old] = ["fresh", "old"].map(|name| format!("optiprof/.optiprof-draft-elsewhere-{name}"));
+    [&fresh, &old].iter().for_each(|draft| project.write(draft, "half"));
+    fs::File::open(project.path(&old)).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    project.json(RECORD);
+    assert_eq!(drafts(&project.path("optiprof")), [project.path(&fresh)]);
+}
+
+#[test]
 fn a_proof_never_replaces_a_pipe() {
     let project = Project::stored();
     nix::unistd::mkfifo(&project.path("pipe"), nix::sys::stat::Mode::S_IRWXU).unwrap();

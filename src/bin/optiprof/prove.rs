@@ -79,8 +79,9 @@ impl ProveArgs {
                 "each job gets the cluster's default, often one CPU. For whole nodes, add `-- --exclusive --mem=0`";
             listener(Progress::Note(advice.to_owned()));
         }
-        // After a hang-up the jobs go on, and still write the proof.
+        // A second signal ends it at once, in case Slurm hangs. After a hang-up the jobs go on, and write the proof.
         for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register_conditional_default(signal, Arc::clone(&stop))?;
             signal_hook::flag::register(signal, Arc::clone(&stop))?;
         }
         Answer::new(&submission.run(&stop, listener)?, tables::merged, [verify(args, output)])
